@@ -1,0 +1,5 @@
+"""spark-submit jobs/doctor.py"""
+
+from sociolect.cli import submit
+
+submit("doctor")

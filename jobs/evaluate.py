@@ -1,0 +1,5 @@
+"""spark-submit jobs/evaluate.py --profiles TABLE --labels LABELS"""
+
+from sociolect.cli import submit
+
+submit("evaluate")

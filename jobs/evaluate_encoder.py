@@ -1,0 +1,5 @@
+"""spark-submit jobs/evaluate_encoder.py --posts POSTS --encoder ENCODER"""
+
+from sociolect.cli import submit
+
+submit("evaluate-encoder")

@@ -1,0 +1,5 @@
+"""spark-submit jobs/ingest.py --posts POSTS --out TABLE"""
+
+from sociolect.cli import submit
+
+submit("ingest")

@@ -1,0 +1,5 @@
+"""spark-submit jobs/train.py --posts POSTS --labels LABELS --out MODEL"""
+
+from sociolect.cli import submit
+
+submit("train")

@@ -1,0 +1,5 @@
+"""`python -m sociolect`."""
+
+from sociolect.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""The one way to compile a loop, and views of Arrow's buffers to loop over."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import pyarrow as pa
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile `function` with Numba on first use, and cache the machine code on disk."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy")
+    try:
+        return cast(F, compiler(function))
+    except RuntimeError:  # Neither the package nor the home folder is writable, as on most executors.
+        numba.config.CACHE_DIR = _private_temp_folder()  # type: ignore[attr-defined]
+        return cast(F, compiler(function))
+
+
+def _private_temp_folder() -> str:
+    folder = Path(tempfile.gettempdir(), f"sociolect-numba-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    # Numba unpickles its cache, so a folder that another account made first must not be used.
+    return str(folder) if folder.lstat().st_uid == os.getuid() else tempfile.mkdtemp()
+
+
+def string_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The UTF-8 bytes of `texts` (not copied) and the int64 offsets of their bounds."""
+    texts = texts.cast(pa.large_string())
+    _, offsets, data = texts.buffers()
+    view = np.frombuffer(data or b"", np.uint8)
+    view.flags.writeable = False  # One signature, and so one compilation, wherever the buffer came from.
+    if not len(texts):
+        return view, np.zeros(1, np.int64)
+    return view, np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1].copy()
+
+
+def string_array(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
+    """The inverse of `string_buffers`."""
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))

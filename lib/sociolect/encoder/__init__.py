@@ -1,0 +1,1 @@
+"""DistilBERT embeddings of posts and users."""

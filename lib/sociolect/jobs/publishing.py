@@ -1,0 +1,156 @@
+"""What every job that writes a folder shares: write aside, record the run, move into place."""
+
+import hashlib
+import json
+import os
+import platform
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import wraps
+from typing import Any, TypeVar
+
+from pyspark.sql import SparkSession
+
+from sociolect.errors import SettingsError, SociolectError
+from sociolect.progress import say
+from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
+from sociolect.spark.commit import SUCCESS, can_replace, claimed, commit, staging
+from sociolect.spark.storage import Place, locate
+from sociolect.version import VERSION
+
+RECORD = "_run.json"
+S = TypeVar("S", bound=OutputOptions)
+Record = dict[str, Any]
+
+
+@dataclass
+class Draft:
+    """A result being written into `folder`. `record` becomes its `_run.json`."""
+
+    folder: Place
+    record: Record
+    checks: list[Callable[[], None]] = field(default_factory=list)
+    """Called once the job has written everything: they add to the record, or raise to publish nothing."""
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """Rows in and out, with each reason for a drop."""
+        return self.record.setdefault("counts", {})
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """Announce a step and record how long it takes."""
+        say(f"{self.record['command']}: {name}")
+        started = time.perf_counter()
+        yield
+        self.record["timings"][name] = round(time.perf_counter() - started, 3)
+
+
+def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[SparkSession, S], Record]:
+    """Turn a function that fills a draft into a job that publishes it and returns its record."""
+
+    @wraps(write)
+    def job(spark: SparkSession, settings: S) -> Record:
+        out = locate(spark, settings.out)
+        if out.is_local:
+            out = Place(spark, os.path.realpath(out.location))
+        record = _new_record(spark, write.__name__.replace("_", "-"), settings, out)
+        try:
+            with claimed(out):
+                if earlier := _reusable(out, record, settings.overwrite):
+                    say(f"{record['command']}: {out} is up to date")
+                    return earlier
+                draft = Draft(staging(out, record["fingerprint"]), record)
+                _fill(draft, lambda: write(spark, settings, draft), out)
+                commit(draft.folder, out)
+        except OSError as error:
+            raise SociolectError(f"Nothing was published to {out}: {error}") from error
+        return draft.record
+
+    return job
+
+
+def read_record(folder: Place) -> Record | None:
+    """The record of a finished result; None if `folder` is anything else."""
+    if not ((folder / RECORD).exists() and (folder / SUCCESS).exists()):
+        return None
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) and "sociolect" in record.get("versions", ()) else None
+
+
+def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out: Place) -> Record:
+    inputs = {}
+    for name in settings.marked(INPUT):
+        if location := getattr(settings, name):
+            inputs[name] = _describe_input(locate(spark, location), out)
+    values = settings.model_dump(mode="json")
+    decisive = settings.model_dump(mode="json", exclude={*settings.marked(OPERATIONAL), *inputs})
+    sources = {name: described["digest"] or values[name] for name, described in inputs.items()}
+    return {
+        "command": command,
+        "out": out.location,
+        "fingerprint": _digest([VERSION, command, decisive, sources]),
+        "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"sociolect": VERSION, "spark": spark.version, "python": platform.python_version()},
+        "settings": values,
+        "inputs": inputs,
+        "timings": {},
+    }
+
+
+def _describe_input(place: Place, out: Place) -> Record:
+    files = place.files()
+    real = [os.path.realpath(file.location) if place.is_local else file.location for file in files]
+    if any(f"{location}/".startswith(f"{out}/") for location in real):
+        raise SettingsError(f"--out {out} holds the input {place}, which it would replace. Choose another.")
+    return {
+        "location": place.location,
+        "files": len(files),
+        "bytes": sum(file.size for file in files),
+        "digest": _digest([(file.location, file.size, file.modified) for file in files]) if files else None,
+    }
+
+
+def _reusable(out: Place, record: Record, overwrite: bool) -> Record | None:
+    """The earlier record if it is of this very job; None if `out` may be written."""
+    if not out.exists():
+        return None
+    earlier = read_record(out)
+    if earlier is None:
+        if out.is_local and os.path.isdir(out.location) and not out.children():
+            return None
+        raise SettingsError(f"{out} exists and sociolect did not write it. Choose another --out.")
+    if earlier["fingerprint"] == record["fingerprint"]:
+        return earlier
+    if not can_replace(out):
+        raise SettingsError(
+            f"{out} holds a different result, and an object store cannot replace it safely. "
+            "Choose a new --out, such as one with the date in it."
+        )
+    if not overwrite:
+        raise SettingsError(f"{out} holds a different result. Add --overwrite, or choose another --out.")
+    return None
+
+
+def _fill(draft: Draft, write: Callable[[], None], out: Place) -> None:
+    started = time.perf_counter()
+    draft.folder.delete()
+    try:
+        write()
+        for check in draft.checks:
+            check()
+        draft.record["timings"]["total"] = round(time.perf_counter() - started, 3)
+        (draft.folder / RECORD).write_bytes(json.dumps(draft.record, indent=2).encode())
+    except BaseException:
+        draft.folder.delete()
+        raise
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,5 @@
+from sociolect.settings.base import Settings
+
+
+class DoctorSettings(Settings):
+    """To come."""

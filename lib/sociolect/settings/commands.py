@@ -1,0 +1,77 @@
+"""The commands, and how a config file and flags become one command's settings."""
+
+import difflib
+import os
+import pkgutil
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from sociolect.errors import SettingsError
+from sociolect.settings.base import Settings
+
+COMMANDS = {
+    "run": "run:RunSettings",
+    "ingest": "inputs:IngestSettings",
+    "parse": "linguistics:ParseSettings",
+    "featurize": "traits:FeaturizeSettings",
+    "train": "traits:TrainSettings",
+    "score": "traits:ScoreSettings",
+    "embed": "encoder:EmbedSettings",
+    "train-encoder": "encoder:TrainEncoderSettings",
+    "evaluate-encoder": "encoder:EvaluateEncoderSettings",
+    "train-tagger": "linguistics:TrainTaggerSettings",
+    "translate": "translation:TranslateSettings",
+    "evaluate": "results:EvaluateSettings",
+    "report": "results:ReportSettings",
+    "doctor": "cluster:DoctorSettings",
+}
+
+
+def settings_class(command: str) -> type[Settings]:
+    """The class that holds a command's settings."""
+    return pkgutil.resolve_name(f"sociolect.settings.{COMMANDS[command]}")
+
+
+def flag(name: str) -> str:
+    """A setting's spelling on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def resolve(command: str, given: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
+    """A command's settings: defaults, overridden by the config file, overridden by `given`."""
+    cls = settings_class(command)
+    shared = _read_config(Path(config)) if config else {}
+    try:
+        return cls(**{key: value for key, value in shared.items() if key in cls.model_fields} | dict(given))
+    except ValidationError as error:
+        raise SettingsError(" ".join(_explain(problem) for problem in error.errors())) from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    """One file may serve several commands, so a key is unknown only if no command has it."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"--config {path} cannot be read: {error}") from None
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    known = {name for command in COMMANDS for name in settings_class(command).model_fields}
+    for key in sorted(values.keys() - known):
+        hints = "".join(f' Did you mean "{near}"?' for near in difflib.get_close_matches(key, known, 1))
+        raise SettingsError(f'{path}: "{key}" is not a setting.{hints}')
+    return values
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if not problem["loc"]:
+        return f"{message}."
+    name = flag(str(problem["loc"][0])) + "".join(f".{part}" for part in problem["loc"][1:])
+    if problem["type"] == "missing":
+        return f"{name} is required."
+    if problem["type"] == "extra_forbidden":
+        return f"{name} is not a setting of this command."
+    return f"{name}: {message}."

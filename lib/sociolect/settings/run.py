@@ -1,0 +1,5 @@
+from sociolect.settings.base import Settings
+
+
+class RunSettings(Settings):
+    """To come."""

@@ -1,0 +1,13 @@
+from sociolect.settings.base import Settings
+
+
+class FeaturizeSettings(Settings):
+    """To come."""
+
+
+class TrainSettings(Settings):
+    """To come."""
+
+
+class ScoreSettings(Settings):
+    """To come."""

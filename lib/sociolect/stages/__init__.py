@@ -1,0 +1,1 @@
+"""Steps from DataFrame to DataFrame."""

@@ -1,0 +1,136 @@
+"""The contracts of the tables that go in and come out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sociolect.errors import DataError
+
+TargetKind = Literal["categorical", "ordered", "numeric"]
+
+
+def column(name: str, kind: pa.DataType, doc: str) -> pa.Field:
+    """A column with the description that the docs show."""
+    return pa.field(name, kind, metadata={"doc": doc})
+
+
+USER_ID = column("user_id", pa.string(), "The author's id, always a string")
+LANG = column("lang", pa.string(), "The language of most of the user's words, as an ISO 639 code")
+N_POSTS = column("n_posts", pa.int64(), "The user's posts, before any cap")
+N_WORDS = column("n_words", pa.int64(), "Words in the posts that were used, links and mentions aside")
+EMBEDDING = column("embedding", pa.list_(pa.float32()), "The embedding")
+ENCODER_ID = column("encoder_id", pa.string(), "Names the embedding space: compare vectors only within one")
+
+POSTS = pa.schema(
+    [
+        USER_ID,
+        column("post_id", pa.string(), "The post's id; may be null"),
+        column("thread_id", pa.string(), "The conversation that the post belongs to; may be null"),
+        column("lang", pa.string(), "The post's language tag; may be null"),
+        column("created_at", pa.timestamp("us", "UTC"), "When it was posted; may be null"),
+        column("text", pa.string(), "The author's own words"),
+    ]
+)
+
+FEATURES = pa.schema(
+    [
+        USER_ID,
+        LANG,
+        N_POSTS,
+        N_WORDS,
+        column("indices", pa.list_(pa.int32()), "The hashed features that occur, ascending"),
+        column("values", pa.list_(pa.float32()), "How often each occurs"),
+    ]
+)
+
+EMBEDDINGS = pa.schema(
+    [USER_ID, EMBEDDING, column("n_posts_used", pa.int64(), "Posts in the mean, after the cap"), ENCODER_ID]
+)
+
+
+class Status(StrEnum):
+    """Why a user has predictions, or has none."""
+
+    SCORED = "scored"
+    TOO_LITTLE_TEXT = "too_little_text"
+    UNSUPPORTED_LANGUAGE = "unsupported_language"
+    NO_MODEL = "no_model"
+
+
+PROFILES = pa.schema(
+    [
+        USER_ID,
+        LANG,
+        N_POSTS,
+        N_WORDS,
+        column("status", pa.string(), "One of " + ", ".join(f"`{status}`" for status in Status)),
+        column("model_id", pa.string(), "Names the model that made the predictions"),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Something to predict. `classes` is empty for a numeric target, and in order for an ordered one."""
+
+    name: str
+    kind: TargetKind
+    classes: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[pa.Field]:
+        """This target's columns in the profiles table."""
+        if self.kind == "numeric":
+            return [
+                column(self.name, pa.float64(), "The predicted value"),
+                column(f"{self.name}_low", pa.float64(), "The lower end of a 90% interval"),
+                column(f"{self.name}_high", pa.float64(), "The upper end of a 90% interval"),
+            ]
+        return [
+            column(self.name, pa.string(), "The most probable class"),
+            column(f"{self.name}_confidence", pa.float64(), "Its probability"),
+            column(
+                f"{self.name}_probabilities", pa.map_(pa.string(), pa.float64()), "Each class's probability"
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known of some users: one row each, sorted by `user_id`.
+
+    `table` has `user_id`, a column for each target (float64 if numeric, else string; null where missing),
+    and as strings any further columns that the settings name, such as the one for `--group`.
+    """
+
+    source: str
+    targets: tuple[Target, ...]
+    table: pa.Table
+
+    def encoded(self, target: Target) -> np.ndarray:
+        """A target's values as floats, or its classes' positions; NaN where the label is missing."""
+        values = self.table[target.name]
+        if target.kind != "numeric":
+            values = pc.index_in(values, pa.array(target.classes, pa.string()))
+        return values.cast(pa.float64()).to_numpy()
+
+
+def profiles_schema(targets: Sequence[Target]) -> pa.Schema:
+    """The profiles table's columns for `targets`, without the embedding. Refuses names that collide."""
+    fields = list(PROFILES)
+    taken = {name.lower() for name in [*PROFILES.names, EMBEDDING.name, ENCODER_ID.name]}
+    for target in targets:
+        for field in target.columns:
+            if field.name.lower() in taken:
+                raise DataError(
+                    f'The target "{target.name}" would give the profiles table a second column named '
+                    f'"{field.name}". Rename it in the labels, or leave it out of --targets.'
+                )
+            taken.add(field.name.lower())
+            fields.append(field)
+    return pa.schema(fields)

@@ -1,0 +1,1 @@
+"""Cleaning, language, tokens, lemmas and tags."""

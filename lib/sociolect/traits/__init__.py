@@ -1,0 +1,1 @@
+"""Feature counts to traits: SVD, ensembles, calibration."""
