@@ -1,9 +1,155 @@
-from sociolect.settings.base import Settings
+"""How posts are annotated, and how taggers are trained."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from sociolect.errors import SettingsError
+from sociolect.settings.base import COMMAS, INPUT, OPERATIONAL, Location, OutputOptions, Settings
+from sociolect.settings.inputs import PostsOptions
+
+Family = Literal[
+    "surface",
+    "lemma",
+    "tag_lemma",
+    "tag",
+    "normalised",
+    "character_run",
+    "elongated",
+    "capitalised",
+    "hashtag",
+    "link",
+    "mention",
+    "emoticon",
+    "entity",
+    "time",
+    "first_name",
+    "pronoun",
+    "negation",
+    "polarity",
+]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+
+SPARKNLP_PARTS = ("lemmatizer", "tagger", "embeddings", "entities", "parser", "relations")
+SPARKNLP_PRETRAINED = {
+    "en": {"lemmatizer": "lemma_antbnc", "tagger": "pos_ud_ewt"},
+    "es": {"lemmatizer": "lemma", "tagger": "pos_ud_gsd"},
+    "it": {"lemmatizer": "lemma_dxc", "tagger": "pos_ud_isdt"},
+    "nl": {"lemmatizer": "lemma", "tagger": "pos_ud_alpino"},
+}
+
+Locations = Annotated[
+    tuple[Location, ...],
+    COMMAS,
+    BeforeValidator(lambda value: value if isinstance(value, str | list | tuple) else [value]),
+]
 
 
-class ParseSettings(Settings):
-    """To come."""
+def _assignments(value: Any) -> Any:
+    """`{LANG: {PART: NAME}}` from `LANG.PART=NAME,...`."""
+    if not isinstance(value, str):
+        return value
+    models: dict[str, dict[str, str]] = {}
+    for item in value.split(","):
+        key, _, name = item.strip().partition("=")
+        lang, _, part = key.partition(".")
+        if not (lang and part and name):
+            raise ValueError("write each model as LANG.PART=NAME, such as en.tagger=pos_ud_ewt")
+        models.setdefault(lang, {})[part] = name
+    return models
 
 
-class TrainTaggerSettings(Settings):
-    """To come."""
+def sparknlp_coordinate(spark_version: str, sparknlp_version: str) -> str:
+    """The Maven artifact for this Spark: Scala 2.12 up to Spark 3.5, then 2.13, with a build for 4.0.0."""
+    if spark_version.startswith("3."):
+        return f"com.johnsnowlabs.nlp:spark-nlp_2.12:{sparknlp_version}"
+    build = "-spark400" if spark_version == "4.0.0" else ""
+    return f"com.johnsnowlabs.nlp:spark-nlp{build}_2.13:{sparknlp_version}"
+
+
+def sparknlp_version() -> str:
+    """The version of Spark NLP's Python package, which its jar must share."""
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return version("spark-nlp")
+    except PackageNotFoundError:
+        raise SettingsError(
+            "The sparknlp annotator needs Spark NLP, which is not installed. "
+            "Run: pip install 'sociolect[sparknlp]'"
+        ) from None
+
+
+class JarOptions(Settings):
+    """Which annotator, and where an embedded session finds Spark NLP's jar."""
+
+    annotator: Literal["auto", "builtin", "sparknlp"] = Field(
+        "auto", description="auto is the annotator of the model or of parsed posts, and otherwise builtin"
+    )
+    sparknlp_jar: Annotated[Location | None, OPERATIONAL] = Field(
+        None, description="Spark NLP's jar, or a folder of jars, instead of fetching it from Maven Central"
+    )
+
+    def spark_settings(self) -> dict[str, str]:
+        from importlib.metadata import version
+        from pathlib import Path
+
+        if self.sparknlp_jar:
+            given = Path(self.sparknlp_jar).expanduser().resolve()
+            jars = sorted(given.glob("*.jar")) if given.is_dir() else [given]
+            if not jars or not jars[0].is_file():
+                raise SettingsError(f"--sparknlp-jar {given} is neither a jar nor a folder of jars.")
+            return super().spark_settings() | {"spark.driver.extraClassPath": ":".join(map(str, jars))}
+        if self.annotator == "sparknlp":
+            coordinate = sparknlp_coordinate(version("pyspark"), sparknlp_version())
+            return super().spark_settings() | {"spark.jars.packages": coordinate}
+        return super().spark_settings()
+
+
+class AnnotatorOptions(JarOptions):
+    """What gives posts their tokens, lemmas, tags and entities."""
+
+    taggers: Annotated[Locations, INPUT] = Field(
+        (), description="Folders from train-tagger, one a language, to use instead of the stock models"
+    )
+    normalisation: Annotated[Location | None, INPUT] = Field(
+        None, description="A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary"
+    )
+    sparknlp_models: Annotated[dict[str, dict[str, Location]], BeforeValidator(_assignments)] = Field(
+        default_factory=dict,
+        description="Spark NLP models, as LANG.PART=NAME_OR_FOLDER,... Parts: " + ", ".join(SPARKNLP_PARTS),
+    )
+
+    @model_validator(mode="after")
+    def _check_sparknlp_models(self) -> "AnnotatorOptions":
+        if self.sparknlp_models and self.annotator != "sparknlp":
+            raise ValueError("--sparknlp-models needs --annotator sparknlp")
+        for part in {part for parts in self.sparknlp_models.values() for part in parts} - {*SPARKNLP_PARTS}:
+            raise ValueError(f'--sparknlp-models: "{part}" is not one of {", ".join(SPARKNLP_PARTS)}')
+        return self
+
+
+class ParseSettings(OutputOptions, PostsOptions, AnnotatorOptions):
+    """Add each post's tokens, lemmas, tags and entities to the posts table."""
+
+
+class TrainTaggerSettings(OutputOptions, JarOptions):
+    """Train one language's tagger from CoNLL-U files."""
+
+    treebank: Annotated[Locations, INPUT] = Field(
+        min_length=1, description="CoNLL-U files to learn from; the first sets the conventions"
+    )
+    lang: str = Field(pattern="^[a-z]{2,3}$", description="The treebank's language, as an ISO 639 code")
+    entities: Annotated[Locations, INPUT] = Field(
+        (), description="Files to learn entities from: a token and its BIO label on each line"
+    )
+    test_treebank: Annotated[Locations, INPUT] = Field((), description="CoNLL-U files to measure tags on")
+    test_entities: Annotated[Locations, INPUT] = Field((), description="BIO files to measure entities on")
+    dependencies: bool = Field(False, description="Also train a dependency parser (sparknlp only)")
+    tagger_epochs: int = Field(10, ge=1, description="Passes over the training sentences")
+
+    @model_validator(mode="after")
+    def _check_dependencies(self) -> "TrainTaggerSettings":
+        if self.dependencies and self.annotator != "sparknlp":
+            raise ValueError("--dependencies needs --annotator sparknlp")
+        return self
