@@ -99,7 +99,7 @@ class JarOptions(Settings):
             jars = sorted(given.glob("*.jar")) if given.is_dir() else [given]
             if not jars or not jars[0].is_file():
                 raise SettingsError(f"--sparknlp-jar {given} is neither a jar nor a folder of jars.")
-            return super().spark_settings() | {"spark.driver.extraClassPath": ":".join(map(str, jars))}
+            return super().spark_settings() | {"spark.jars": ",".join(jar.as_uri() for jar in jars)}
         if self.annotator == "sparknlp":
             coordinate = sparknlp_coordinate(version("pyspark"), sparknlp_version())
             return super().spark_settings() | {"spark.jars.packages": coordinate}

@@ -1,0 +1,199 @@
+"""The XRCE system's features (Nowson et al. 2015), counted for each post from either annotator's output."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from sociolect.compiled import string_buffers
+from sociolect.settings.linguistics import FAMILIES, Family
+from sociolect.text.annotations import ENTITY_LABELS, READS, Tokens, read_tokens
+from sociolect.text.annotator import Annotator
+from sociolect.text.characters import character_runs
+from sociolect.text.lexicons import CHAIN, SOCIAL, Word, hashed
+
+N_COLUMNS = 2**22
+_WIDTHS: dict[Family, int] = {
+    "surface": 1_750_000,
+    "lemma": 1_650_000,
+    "tag_lemma": 500_000,
+    "tag": 100_000,
+    "normalised": 40_000,
+    "character_run": 30_000,
+    "elongated": 50_000,
+    "negation": 70_000,
+}
+_CLASSES: dict[Family, tuple[str, ...]] = {
+    "capitalised": ("upper",),
+    "hashtag": ("hashtag",),
+    "link": ("link",),
+    "mention": ("mention",),
+    "emoticon": tuple(
+        f"{p} {kind}" for kind in ("emoticon", "emoji") for p in ("positive", "negative", "other")
+    ),
+    "entity": ("PER", "ORG", "LOC", "CITY", "COUNTRY", "DATE"),
+    "time": ("TIME",),
+    "first_name": ("feminine", "masculine"),
+    "pronoun": ("feminine", "masculine"),
+    "polarity": ("positive", "negative"),
+}
+_ENDS = list(accumulate(_WIDTHS.get(family) or len(_CLASSES[family]) for family in FAMILIES))
+RANGES = {family: range(*bounds) for family, *bounds in zip(FAMILIES, [0, *_ENDS], _ENDS, strict=False)}
+"""Each family's columns. Word-level families are hashed into theirs; a class has a column to itself."""
+
+LANGUAGE_FREE: tuple[Family, ...] = (
+    *("surface", "character_run", "elongated", "capitalised"),
+    *("hashtag", "link", "mention", "emoticon"),
+)
+_PROPN = hashed(pa.array(["PROPN"]))[0]
+
+Found = Iterator[tuple[np.ndarray, np.ndarray]]
+"""Pairs of arrays: the tokens at which features occur, and the features' keys."""
+
+
+def count_features(
+    cleaned: pa.Array,
+    lang: str,
+    annotator: Annotator,
+    families: Collection[Family] = FAMILIES,
+    parsed: pa.RecordBatch | None = None,
+) -> csr_matrix:
+    """A row of counts for each cleaned text. Annotations come from `parsed` if it has them."""
+    if parsed is not None and set(READS) <= set(parsed.schema.names):
+        tokens = read_tokens(parsed, lang)
+    elif annotator.kind == "builtin":
+        tokens = annotator.language(lang).tokens(cleaned)
+    else:
+        raise ValueError(f"The {annotator.kind} annotator runs in Spark: pass its columns as `parsed`.")
+    posts = np.repeat(np.arange(len(cleaned), dtype=np.int32), np.diff(tokens.starts))
+    rows, columns = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+    for family in FAMILIES:
+        if family not in families or (tokens.tags is None and family not in LANGUAGE_FREE):
+            continue
+        if family == "character_run":
+            found = list(_character_runs(cleaned))
+        else:
+            found = [(posts[at], keys) for at, keys in _EXTRACTORS[family](tokens, posts)]
+        rows += [row for row, _ in found]
+        columns += [_columns(family, keys) for _, keys in found]
+    places = np.concatenate(rows), np.concatenate(columns)
+    return csr_matrix((np.ones(len(places[0]), np.float32), places), (len(cleaned), N_COLUMNS))
+
+
+def family_of(indices: np.ndarray) -> np.ndarray:
+    """The position in `FAMILIES` of each column's family."""
+    return np.searchsorted(_ENDS, indices, "right")
+
+
+def column_of(family: Family, *parts: str) -> int:
+    """The column of a feature, such as `("surface", "so", "nice")`, `("tag_lemma", "NOUN", "dog")`,
+    `("character_run", "!!!")` or `("pronoun", "feminine")`. With no parts, that of any elongated word."""
+    if family in _CLASSES:
+        keys = np.array([_CLASSES[family].index(parts[0])])
+    elif family == "character_run":
+        keys = _run_keys(np.array([ord(parts[0][0])]), len(parts[0]))
+    else:
+        keys = np.zeros(1, np.uint64)
+        for part in hashed(pa.array(parts, pa.string())):
+            keys = keys * CHAIN + part
+    return int(_columns(family, keys)[0])
+
+
+def _columns(family: Family, keys: np.ndarray) -> np.ndarray:
+    if family in _WIDTHS:
+        keys = (keys >> np.uint64(32)) * np.uint64(_WIDTHS[family]) >> np.uint64(32)
+    return keys.astype(np.int32) + np.int32(RANGES[family].start)
+
+
+def _ngrams(name: str, tokens: Tokens, posts: np.ndarray) -> Found:
+    keys = values = getattr(tokens, name)
+    yield np.arange(len(posts)), keys
+    for extra in (1, 2):
+        keys = keys[:-1] * CHAIN + values[extra:]
+        whole = np.flatnonzero(posts[:-extra] == posts[extra:])
+        yield whole, keys[whole]
+
+
+def _tag_lemma(tokens: Tokens, posts: np.ndarray) -> Found:
+    yield np.arange(len(posts)), tokens.tags * CHAIN + tokens.lemmas
+
+
+def _normalised(tokens: Tokens, posts: np.ndarray) -> Found:
+    at = np.flatnonzero(tokens.norms != tokens.surfaces)
+    yield at, (tokens.tags * CHAIN + tokens.norms)[at]
+
+
+def _elongated(tokens: Tokens, posts: np.ndarray) -> Found:
+    at = np.flatnonzero(tokens.classes & int(Word.ELONGATED))
+    yield at, tokens.surfaces[at]
+    yield at, np.zeros(len(at), np.uint64)
+
+
+def _negation(tokens: Tokens, posts: np.ndarray) -> Found:
+    at = np.flatnonzero(tokens.negated)
+    yield at, np.asarray(tokens.lemmas)[at]
+
+
+def _character_runs(cleaned: pa.Array) -> Found:
+    """Unlike the others, gives posts and not tokens. A run of three holds a run of two as well."""
+    posts, codes, lengths = character_runs(*string_buffers(cleaned)).T
+    for length in (2, 3, 4):
+        yield posts[lengths >= length].astype(np.int32), _run_keys(codes[lengths >= length], length)
+
+
+def _run_keys(codes: np.ndarray, length: int) -> np.ndarray:
+    return (codes * 8 + length).astype(np.uint64) * CHAIN
+
+
+def _each(*conditions: np.ndarray) -> Found:
+    """One class for each condition."""
+    for key, condition in enumerate(conditions):
+        at = np.flatnonzero(condition)
+        yield at, np.full(len(at), key)
+
+
+def _words(*kinds: Word, but: Word | int = 0) -> Callable[[Tokens, np.ndarray], Found]:
+    """One class for the tokens that are all of each kind, and none of `but`."""
+    return lambda tokens, _: _each(*(tokens.classes & int(kind | but) == int(kind) for kind in kinds))
+
+
+def _emoticons(tokens: Tokens, posts: np.ndarray) -> Found:
+    moods = (Word.POSITIVE, Word.NEGATIVE, 0)
+    kinds = [kind | mood for kind in (Word.EMOTICON, Word.EMOJI) for mood in moods]
+    return _words(*kinds, but=Word.POSITIVE | Word.NEGATIVE)(tokens, posts)
+
+
+def _entities(family: Family, tokens: Tokens, posts: np.ndarray) -> Found:
+    begins = {kind: tokens.entities == ENTITY_LABELS.index(f"B-{kind}") for kind in _CLASSES[family]}
+    if "LOC" in begins:
+        begins["LOC"] |= begins["CITY"] | begins["COUNTRY"]
+    return _each(*begins.values())
+
+
+def _first_names(tokens: Tokens, posts: np.ndarray) -> Found:
+    classes = tokens.classes * (tokens.tags == _PROPN)
+    return _each(classes & int(Word.FEMININE_NAME), classes & int(Word.MASCULINE_NAME))
+
+
+_EXTRACTORS: dict[Family, Callable[[Tokens, np.ndarray], Found]] = {
+    "surface": partial(_ngrams, "surfaces"),
+    "lemma": partial(_ngrams, "lemmas"),
+    "tag_lemma": _tag_lemma,
+    "tag": partial(_ngrams, "tags"),
+    "normalised": _normalised,
+    "elongated": _elongated,
+    "capitalised": _words(Word.UPPER, but=SOCIAL),
+    "hashtag": _words(Word.HASHTAG),
+    "link": _words(Word.LINK),
+    "mention": _words(Word.MENTION),
+    "emoticon": _emoticons,
+    "entity": partial(_entities, "entity"),
+    "time": partial(_entities, "time"),
+    "first_name": _first_names,
+    "pronoun": _words(Word.FEMININE_PRONOUN, Word.MASCULINE_PRONOUN),
+    "negation": _negation,
+    "polarity": _words(Word.POSITIVE, Word.NEGATIVE, but=SOCIAL),
+}

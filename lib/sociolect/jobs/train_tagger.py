@@ -1,0 +1,106 @@
+"""`train-tagger`: one language's models for either annotator, and how well they do on test files."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from sociolect.errors import DataError, SettingsError
+from sociolect.jobs.annotators import MANIFEST
+from sociolect.jobs.publishing import Draft, publishes
+from sociolect.progress import say
+from sociolect.settings.linguistics import TrainTaggerSettings
+from sociolect.spark import nlp_training
+from sociolect.spark.nlp import require_jar
+from sociolect.spark.storage import Place, locate, scratch_folder
+from sociolect.text.annotations import TAGS, TRAINED_LABELS
+from sociolect.text.annotator import ENTITIES_FILE, TAGS_FILE, Language, load_taggers
+from sociolect.text.tagging.measures import entity_scores, predict, tag_accuracy
+from sociolect.text.tagging.training import train
+from sociolect.text.tagging.treebanks import Sentence, as_posts, read_entities, read_treebank
+from sociolect.text.words import stock_normalisation
+
+Files = dict[str, list[Sentence]]
+Labeller = Callable[[Sequence[Sentence]], list[str]]
+
+
+@publishes
+def train_tagger(spark: SparkSession, settings: TrainTaggerSettings, draft: Draft) -> None:
+    """Train on the driver, since treebanks are small."""
+    kind = "sparknlp" if settings.annotator == "sparknlp" else "builtin"
+    treebanks = _read(spark, settings.treebank, read_treebank)
+    entities = _read(spark, settings.entities, read_entities)
+    test_treebanks = _read(spark, settings.test_treebank, read_treebank)
+    test_entities = _read(spark, settings.test_entities, read_entities)
+    if test_entities and kind == "sparknlp" and not entities:
+        raise SettingsError("--test-entities needs --entities, for Spark NLP to have a model to measure.")
+    draft.counts["sentences"] = {name: len(sentences) for name, sentences in (treebanks | entities).items()}
+    with draft.step("training"):
+        fit = _train_sparknlp if kind == "sparknlp" else _train_builtin
+        tag, find_entities = fit(spark, settings, treebanks, entities, draft.folder)
+    (draft.folder / MANIFEST).write_bytes(json.dumps({"annotator": kind, "lang": settings.lang}).encode())
+    draft.record["tags"] = _measure(test_treebanks, tag, tag_accuracy, "accuracy")
+    draft.record["entities"] = _measure(test_entities, find_entities, entity_scores, "f1")
+
+
+def _read(spark: SparkSession, locations: Sequence[str], reader: Callable[[Path], list[Sentence]]) -> Files:
+    found = {}
+    for location in locations:
+        files = locate(spark, location).files()
+        if not files:
+            raise SettingsError(f"{location} matches no file.")
+        found |= {file.location: reader(Place(spark, file.location).download()) for file in files}
+    return found
+
+
+def _train_builtin(
+    spark: SparkSession, settings: TrainTaggerSettings, treebanks: Files, entities: Files, out: Place
+) -> tuple[Labeller, Labeller]:
+    folder, lang = scratch_folder(), settings.lang
+    for name, files, labels in ((TAGS_FILE, treebanks, TAGS), (ENTITIES_FILE, entities, TRAINED_LABELS)):
+        if files:
+            train(_by_folder(files), labels, lang, settings.tagger_epochs).save(folder / name)
+    out.upload(folder)
+    language = Language(lang, load_taggers(folder), stock_normalisation(lang))
+    return lambda test: predict(language, test)[0], lambda test: predict(language, test)[1]
+
+
+def _by_folder(files: Files) -> list[list[Sentence]]:
+    """Files in one folder are parts of one treebank, and share its conventions."""
+    sources: dict[str, list[Sentence]] = {}
+    for location, sentences in files.items():
+        sources.setdefault(location.rpartition("/")[0], []).extend(sentences)
+    return list(sources.values())
+
+
+def _train_sparknlp(
+    spark: SparkSession, settings: TrainTaggerSettings, treebanks: Files, entities: Files, out: Place
+) -> tuple[Labeller, Labeller]:
+    require_jar(spark)
+    treebank, examples = ([s for file in files.values() for s in file] for files in (treebanks, entities))
+    if settings.dependencies and not all(head.isdecimal() for s in treebank for head in s.heads):
+        raise DataError("--dependencies needs a head for every word, in the treebank's seventh column.")
+    models = nlp_training.train_tagger_and_lemmatizer(spark, treebank, settings.tagger_epochs)
+    if examples:
+        models |= nlp_training.train_entities(spark, examples, models["tagger"], settings.tagger_epochs)
+    if settings.dependencies:
+        models |= nlp_training.train_parser(spark, treebank, models["tagger"], settings.tagger_epochs)
+    for part, model in models.items():
+        model.write().save((out / part).uri)
+    return (
+        lambda test: nlp_training.predict(spark, test, models, "tagger"),
+        lambda test: nlp_training.predict(spark, test, models, "entities"),
+    )
+
+
+def _measure(
+    files: Files, label: Labeller, score: Callable[..., dict[str, float]], headline: str
+) -> dict[str, dict[str, dict[str, float]]]:
+    results = {}
+    for name, sentences in files.items():
+        views = {"own_tokens": sentences, "as_posts": as_posts(sentences)}
+        results[name] = scores = {view: score(test, label(test)) for view, test in views.items()}
+        own, posts = (scores[view][headline] for view in views)
+        say(f"{name}: {headline} {own:.4f} on its own tokens, {posts:.4f} as cleaned posts")
+    return results
