@@ -1,0 +1,122 @@
+"""Times as people and programs spell them. One without a zone is in UTC."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+
+from dateutil import parser
+
+from sociolect.errors import DataError
+
+EPOCH_UNITS = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
+"""A count since 1970 below each bound is in seconds, milli-, micro- or nanoseconds: so many microseconds."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LATEST = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100, counted from 1899-12-30.
+_MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "#n/a", "\\n"}
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE]\+?\d+)?")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+_NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)| \([A-Za-z ]+\)$")  # dateutil takes GMT+2 for -02:00.
+_ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
+_LONGEST = 80
+
+
+def microseconds(value: object, date_order: str = "auto") -> int | None:
+    """A time as microseconds since 1970; None if it is missing. Raises ValueError if it is no time."""
+    try:
+        if isinstance(value, str):
+            return _from_text(value.strip(), date_order)
+        if isinstance(value, date):
+            return _from_text(value.isoformat(), date_order)
+        if value is None or value != value:
+            return None
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return _from_number(value)
+    except OverflowError:
+        pass
+    raise ValueError("not a time")
+
+
+def settle_date_order(source: str, values: Iterable[object], given: str) -> str:
+    """Whether dates such as 01/02/2024 have the day first, as told by those that can be read only one way."""
+    if given != "auto":
+        return given
+    dates = [found for value in values if (found := _DAY_AND_MONTH.match(str(value).strip()))]
+    orders = {order for found in dates if (order := _evident_order(found))}
+    doubtful = [found[0] for found in dates if int(found[1]) != int(found[3])]
+    if len(orders) != 1 and doubtful:
+        raise DataError(
+            f'{source}: the date "{doubtful[0]}" could have the day or the month first. '
+            "Add --date-order dmy or --date-order mdy."
+        )
+    return orders.pop() if len(orders) == 1 else given
+
+
+def looks_like_time(text: str) -> bool:
+    """Whether text that is no plain number is a date or a time of day."""
+    if _DAY_AND_MONTH.match(text) or re.fullmatch(r"\d{1,2}:\d\d(:\d\d)?( ?[aApP][mM])?", text):
+        return True
+    try:
+        return bool(re.search(r"\d{4}", text) and not _NUMBER.fullmatch(text) and _from_text(text, "dmy"))
+    except (ValueError, OverflowError):
+        return False
+
+
+def _evident_order(found: re.Match[str]) -> str | None:
+    if int(found[3]) > 12:
+        return "mdy"
+    return "dmy" if int(found[1]) > 12 or found[2] == "." else None
+
+
+def _from_number(number: float) -> int:
+    if _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
+        return round((number - _SPREADSHEET_DAYS[0]) * 86_400) * 10**6
+    for bound, unit in EPOCH_UNITS:
+        if abs(number) < bound:
+            moment = round(number * int(unit)) if unit >= 1 else int(number // 1000)
+            if 0 <= moment < _LATEST:
+                return moment
+            break
+    raise ValueError("not a time")
+
+
+def _from_text(text: str, date_order: str) -> int | None:
+    if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
+        return _from_number(int(text) if text.isdigit() else float(text.replace(",", ".")))
+    try:
+        moment = datetime.fromisoformat(
+            f"{text[:8]}T{text[8:]}" if text[8:].isdigit() and text.isdigit() else text
+        )
+    except ValueError:
+        if text.lower() in _MISSING:
+            return None
+        moment = _spelled_out(text, date_order)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def _spelled_out(text: str, date_order: str) -> datetime:
+    if len(text) > _LONGEST:
+        raise ValueError("not a time")
+    if found := _DAY_AND_MONTH.match(text):
+        order = date_order if date_order != "auto" else _evident_order(found)
+        day, month = (int(found[1]), int(found[3]))[:: -1 if order == "mdy" else 1]
+        if order is None and day != month:
+            raise ValueError("ambiguous")
+        year = int(found[4]) if len(found[4]) == 4 else datetime.strptime(found[4], "%y").year
+        text = date(year, month, day).isoformat() + text[found.end() :]
+    text = _NAMED_OFFSET.sub("", text)
+    moment = parser.parse(text, default=datetime(1, 1, 1), tzinfos=_zone)
+    if moment.year == 1:
+        raise ValueError("no date")
+    return moment
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if offset is not None or name is None:
+        return offset or 0
+    if name not in _ZONE_HOURS:
+        raise ValueError("unknown zone")
+    return _ZONE_HOURS[name] * 3600

@@ -1,0 +1,1 @@
+"""Posts from tables and files, as a DataFrame."""
