@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from sociolect.errors import DataError
 
 TargetKind = Literal["categorical", "ordered", "numeric"]
+SMALLEST_GROUP = 10
+"""Models and reports give no figure, and show no word, that rests on fewer users."""
 
 
 def column(name: str, kind: pa.DataType, doc: str) -> pa.Field:
@@ -45,6 +47,9 @@ FEATURES = pa.schema(
         N_WORDS,
         column("indices", pa.list_(pa.int32()), "The hashed features that occur, ascending"),
         column("values", pa.list_(pa.float32()), "How often each occurs"),
+        column("excerpt_words", pa.int64(), "Words in a few of the user's posts, kept for calibration"),
+        column("excerpt_indices", pa.list_(pa.int32()), "The features of those posts"),
+        column("excerpt_values", pa.list_(pa.float32()), "Their counts"),
     ]
 )
 

@@ -14,10 +14,11 @@ from typing import Any, TypeVar
 
 from pyspark.sql import SparkSession
 
-from sociolect.errors import SettingsError, SociolectError
+from sociolect.errors import DataError, SettingsError, SociolectError
 from sociolect.progress import say
 from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
 from sociolect.spark.commit import SUCCESS, can_replace, claimed, commit, staging
+from sociolect.spark.session import plain_error
 from sociolect.spark.storage import Place, locate
 from sociolect.version import VERSION
 
@@ -39,6 +40,11 @@ class Draft:
     def counts(self) -> dict[str, Any]:
         """Rows in and out, with each reason for a drop."""
         return self.record.setdefault("counts", {})
+
+    def conclude(self) -> None:
+        """Run the checks that are waiting."""
+        while self.checks:
+            self.checks.pop(0)()
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
@@ -64,7 +70,7 @@ def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[Spar
                     say(f"{record['command']}: {out} is up to date")
                     return earlier
                 draft = Draft(staging(out, record["fingerprint"]), record)
-                _fill(draft, lambda: write(spark, settings, draft), out)
+                _fill(draft, lambda: write(spark, settings, draft))
                 commit(draft.folder, out)
         except OSError as error:
             raise SociolectError(f"Nothing was published to {out}: {error}") from error
@@ -87,8 +93,9 @@ def read_record(folder: Place) -> Record | None:
 def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out: Place) -> Record:
     inputs = {}
     for name in settings.marked(INPUT):
-        if location := getattr(settings, name):
-            inputs[name] = _describe_input(locate(spark, location), out)
+        if given := getattr(settings, name):
+            locations = [given] if isinstance(given, str) else given
+            inputs[name] = _describe_input([locate(spark, location) for location in locations], out)
     values = settings.model_dump(mode="json")
     decisive = settings.model_dump(mode="json", exclude={*settings.marked(OPERATIONAL), *inputs})
     sources = {name: described["digest"] or values[name] for name, described in inputs.items()}
@@ -104,13 +111,18 @@ def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out:
     }
 
 
-def _describe_input(place: Place, out: Place) -> Record:
-    files = place.files()
-    real = [os.path.realpath(file.location) if place.is_local else file.location for file in files]
-    if any(f"{location}/".startswith(f"{out}/") for location in real):
-        raise SettingsError(f"--out {out} holds the input {place}, which it would replace. Choose another.")
+def _describe_input(places: list[Place], out: Place) -> Record:
+    files = []
+    for place in places:
+        found = place.files()
+        real = [os.path.realpath(file.location) if place.is_local else file.location for file in found]
+        if any(f"{location}/".startswith(f"{out}/") for location in real):
+            raise SettingsError(
+                f"--out {out} holds the input {place}, which it would replace. Choose another."
+            )
+        files += found
     return {
-        "location": place.location,
+        "location": ",".join(map(str, places)),
         "files": len(files),
         "bytes": sum(file.size for file in files),
         "digest": _digest([(file.location, file.size, file.modified) for file in files]) if files else None,
@@ -138,17 +150,20 @@ def _reusable(out: Place, record: Record, overwrite: bool) -> Record | None:
     return None
 
 
-def _fill(draft: Draft, write: Callable[[], None], out: Place) -> None:
+def _fill(draft: Draft, write: Callable[[], None]) -> None:
     started = time.perf_counter()
-    draft.folder.delete()
+    # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
+    resumable = draft.record["command"] == "run"
+    if not resumable:
+        draft.folder.delete()
     try:
         write()
-        for check in draft.checks:
-            check()
+        draft.conclude()
         draft.record["timings"]["total"] = round(time.perf_counter() - started, 3)
         (draft.folder / RECORD).write_bytes(json.dumps(draft.record, indent=2).encode())
-    except BaseException:
-        draft.folder.delete()
+    except BaseException as failure:
+        if not resumable or isinstance(plain_error(failure), SettingsError | DataError):
+            draft.folder.delete()
         raise
 
 

@@ -1,5 +1,6 @@
 """What all settings share. A field is a flag, a key in a config file and a keyword in Python."""
 
+import json
 import os
 import warnings
 from typing import Annotated, Any
@@ -27,6 +28,11 @@ def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return value
+
+
+def from_json(value: Any) -> Any:
+    """Lets a table of settings be given on the command line."""
+    return json.loads(value) if isinstance(value, str) else value
 
 
 Location = Annotated[str, Field(min_length=1), BeforeValidator(_path_text)]

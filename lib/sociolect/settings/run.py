@@ -1,5 +1,34 @@
-from sociolect.settings.base import Settings
+"""The settings of the whole pipeline."""
+
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from sociolect.settings.base import INPUT, Location, OutputOptions, Settings
+from sociolect.settings.encoder import EmbedOptions
+from sociolect.settings.inputs import PostsOptions
+from sociolect.settings.traits import LearningOptions, ScoringOptions
+
+NO_ENCODER = "none"
+S = TypeVar("S", bound=Settings)
 
 
-class RunSettings(Settings):
-    """To come."""
+class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, EmbedOptions):
+    """Do it all: ingest, embed (unless --encoder none), train or reuse a model, score and report."""
+
+    labels: Annotated[Location | None, INPUT] = Field(None, description="Users' labels, to train a model on")
+    model: Annotated[Location | None, INPUT] = Field(
+        None, description="A model folder to score with, and whose encoder to reuse"
+    )
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> Self:
+        if self.labels and self.model:
+            raise ValueError("Give --labels to train a model or --model to use one, not both")
+        if self.encoder == NO_ENCODER and (self.recipe == "fused" or self.previous):
+            raise ValueError("--recipe fused and --previous need embeddings, which --encoder none skips")
+        return self
+
+    def for_stage(self, cls: type[S], **given: Any) -> S:
+        """A stage's settings: those of the run that it has, and `given`."""
+        return cls(**{name: value for name, value in self if name in cls.model_fields} | given)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pyspark import SparkFiles
+from pyspark import Accumulator, AccumulatorParam, SparkFiles
 from pyspark.sql import SparkSession
 
 
@@ -27,6 +27,11 @@ def task_slots(spark: SparkSession) -> int:
 def broadcast(spark: SparkSession, value: Any) -> Any:
     """Send `value` to each executor once; tasks read the result's `.value`."""
     return spark.sparkContext.broadcast(value)
+
+
+def accumulator(spark: SparkSession, zero: Any, merging: AccumulatorParam) -> Accumulator:
+    """A value that tasks add to and the driver reads."""
+    return spark.sparkContext.accumulator(zero, merging)
 
 
 def add_archive(spark: SparkSession, archive: Path) -> "Shipped":

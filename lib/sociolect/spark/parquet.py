@@ -29,11 +29,10 @@ def literal_uri(place: Place) -> str:
     return re.sub(r"([\\{}\[\]*?])", r"\\\1", place.uri)
 
 
-def write_table(frame: DataFrame, folder: Place) -> None:
+def write_table(frame: DataFrame, folder: Place, **options: str) -> None:
     """Write `frame` into a draft's folder, which may hold other files already."""
-    frame.write.mode("append").option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false").parquet(
-        folder.uri
-    )
+    options["mapreduce.fileoutputcommitter.marksuccessfuljobs"] = "false"
+    frame.write.mode("append").options(**options).parquet(folder.uri)
 
 
 def read_table(place: Place, required: list[str], what: str) -> DataFrame:

@@ -21,6 +21,7 @@ _JOB_SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
 }
 _OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL)
 
@@ -35,7 +36,7 @@ def session(name: str, settings: Settings, given: SparkSession | None = None) ->
     try:
         yield spark
     except (PySparkException, Py4JJavaError) as failure:
-        raise _plain_error(failure) from failure
+        raise plain_error(failure) from failure
     finally:
         for key, old in before.items():
             spark.conf.set(key, str(old))
@@ -75,8 +76,10 @@ def _embedded_settings(name: str) -> dict[str, str]:
     }
 
 
-def _plain_error(failure: Exception) -> errors.SociolectError:
+def plain_error(failure: BaseException) -> errors.SociolectError:
     """Our own error, if a task raised one; otherwise the deepest cause, without its Java trace."""
+    if isinstance(failure, errors.SociolectError):
+        return failure
     text = str(failure)
     if ours := _OUR_ERROR.search(text):
         return getattr(errors, ours[1])(ours[2].strip())

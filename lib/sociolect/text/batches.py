@@ -42,14 +42,15 @@ class UserBatch:
         """Row numbers that put each user's posts in an order that looks random but depends on text alone."""
         return np.lexsort((hash_texts(*string_buffers(self.posts["text"])), self.owners))
 
+    def first(self, sizes: np.ndarray | int) -> tuple["UserBatch", np.ndarray]:
+        """At most `sizes` of each user's posts, the first in the `shuffled` order; and their row numbers."""
+        sizes, owners = np.minimum(np.diff(self.starts), sizes), self.owners
+        rows = self.shuffled()[np.arange(len(owners)) - self.starts[owners] < sizes[owners]]
+        return UserBatch(self.posts.take(rows), np.append(0, np.cumsum(sizes)), self.n_posts), rows
+
     def capped(self, cap: int) -> "UserBatch":
-        """At most `cap` posts of each user: the first in the `shuffled` order."""
-        sizes = np.diff(self.starts)
-        if not len(self) or sizes.max() <= cap:
-            return self
-        rank = np.arange(self.starts[-1]) - np.repeat(self.starts[:-1], sizes)
-        starts = np.concatenate([[0], np.cumsum(np.minimum(sizes, cap))])
-        return UserBatch(self.posts.take(self.shuffled()[rank < cap]), starts, self.n_posts)
+        """At most `cap` posts of each user."""
+        return self.first(cap)[0] if len(self) and np.diff(self.starts).max() > cap else self
 
 
 def user_batch(posts: pa.RecordBatch) -> UserBatch:

@@ -1,0 +1,105 @@
+"""From hashed counts to the vectors that models see: pruned, weighted and normalised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sociolect.compiled import kernel
+
+Counting = Literal["absolute", "log", "binary"]
+Norm = Literal["none", "sum", "length"]
+_TABULATED = 256  # Counts below this have their logarithm looked up.
+_LOGS = (1 + np.log(np.arange(_TABULATED).clip(1))).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """How the counts in columns `start` to `end` become a vector with an entry for each of `columns`."""
+
+    start: int
+    end: int
+    columns: np.ndarray
+    """The columns that pruning kept, ascending."""
+    scales: np.ndarray
+    """A factor for each kept column, and last the one with which all others count toward the norm."""
+    counting: Counting
+    norm: Norm
+
+    def apply(self, counts: csr_array) -> csr_array:
+        """Weigh `counts`, in whose rows the entries from `start` to `end` must be adjacent."""
+        flags = (self.counting == "log", self.counting == "binary", self.norm == "sum", self.norm == "length")
+        rows = _weigh(
+            counts.indptr, counts.indices, counts.data, self.start, self._slots, self.scales, *flags
+        )
+        return sparse_rows(*rows, len(self.columns))
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        slots = np.full(self.end - self.start + 1, len(self.columns), np.uint32)
+        slots[self.columns - self.start] = np.arange(len(self.columns))
+        return slots
+
+
+def fit_tfidf(counts: csr_array, blocks: Sequence[range], min_users: int) -> list[Weighting]:
+    """For each block of columns: log counts times inverse user frequency, at unit length."""
+    users_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    weightings = []
+    for block in blocks:
+        kept = (
+            np.flatnonzero(users_with[block.start : block.stop] >= min_users).astype(np.int32) + block.start
+        )
+        scales = 1 + np.log((counts.shape[0] + 1) / (np.append(users_with[kept], 1) + 1))
+        weightings.append(
+            Weighting(block.start, block.stop, kept, scales.astype(np.float32), "log", "length")
+        )
+    return weightings
+
+
+def sparse_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, n_columns: int) -> csr_array:
+    """A sparse matrix on these very arrays. SciPy's constructor would copy those that are slices."""
+    matrix = csr_array((len(indptr) - 1, n_columns), dtype=np.float32)
+    kind = np.int32 if indptr[-1] < 2**31 else np.int64
+    matrix.indptr, matrix.indices = indptr.astype(kind), indices.astype(kind, copy=False)
+    matrix.data = values
+    return matrix
+
+
+@kernel
+def _weigh(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    counts: np.ndarray,
+    start: int,
+    slots: np.ndarray,
+    scales: np.ndarray,
+    log: bool,
+    binary: bool,
+    unit_sum: bool,
+    unit_length: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends = np.zeros(len(indptr), np.int64)
+    kept, values = np.empty(len(indices) + 1, np.int32), np.empty(len(indices) + 1, np.float32)
+    n, pruned, outside = 0, len(scales) - 1, np.uint32(len(slots) - 1)
+    for row in range(len(indptr) - 1):
+        columns = indices[indptr[row] : indptr[row + 1]]
+        first, last = np.searchsorted(columns, start), np.searchsorted(columns, start + outside)
+        columns, row_counts = columns[first:last], counts[indptr[row] + first : indptr[row] + last]
+        total = 0.0
+        for k in range(len(columns)):
+            slot, count = slots[min(np.uint32(columns[k] - start), outside)], row_counts[k]
+            if binary:
+                count = np.float32(1)
+            elif log:
+                count = _LOGS[np.uint32(count)] if count < _TABULATED else np.float32(1) + np.log(count)
+            value = count * scales[slot]
+            total += value * value if unit_length else value
+            kept[np.uint64(n)], values[np.uint64(n)] = slot, value
+            n += slot != pruned
+        if (unit_sum or unit_length) and total > 0:
+            values[ends[row] : n] *= np.float32(1 / (np.sqrt(total) if unit_length else total))
+        ends[row + 1] = n
+    return ends, kept[:n], values[:n]

@@ -1,0 +1,19 @@
+"""Matching a table's users with the labels."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sociolect.errors import DataError
+from sociolect.jobs.inputs import no_match_error
+from sociolect.tables import Labels
+
+
+def of_labelled_users(rows: DataFrame, labels: Labels) -> DataFrame:
+    """The rows whose user is in the labels."""
+    ids = rows.sparkSession.createDataFrame(labels.table.select(["user_id"]).to_pandas(), "user_id string")
+    return rows.join(F.broadcast(ids), "user_id", "left_semi")
+
+
+def no_match(labels: Labels, rows: DataFrame) -> DataError:
+    """The error for labels that match none of the users in `rows`."""
+    return no_match_error(labels, [row[0] for row in rows.select("user_id").distinct().take(1000)])

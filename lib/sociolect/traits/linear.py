@@ -1,0 +1,112 @@
+"""A folded model: whatever was fitted, scoring is a weighting of counts and a matrix product."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sociolect.features.evidence import Evidence
+from sociolect.features.weighting import Weighting
+
+
+@dataclass(frozen=True, eq=False)
+class CountInput:
+    """Weighted counts of each user, or the mean of those of their posts, which averages post decisions."""
+
+    weighting: Weighting
+    per_post: bool = False
+
+    def vectors(self, evidence: Evidence) -> csr_array:
+        if self.per_post:
+            return evidence.per_user(self.weighting.apply(evidence.counts), mean=True)
+        return self.weighting.apply(evidence.user_counts)
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingInput:
+    """Standardised embeddings, faded toward the mean for users who wrote less than `full_words`."""
+
+    mean: np.ndarray
+    scales: np.ndarray
+    full_words: float
+
+    def vectors(self, evidence: Evidence) -> np.ndarray:
+        fade = np.minimum(evidence.words / self.full_words, 1).astype(np.float32)
+        return np.nan_to_num((evidence.embeddings - self.mean) * self.scales) * fade[:, None]
+
+
+Input = CountInput | EmbeddingInput
+
+
+@dataclass(frozen=True)
+class Block:
+    """Weights from one input's vectors to the scores from `first` on."""
+
+    source: Input
+    weights: np.ndarray
+    first: int = 0
+
+    @property
+    def outputs(self) -> slice:
+        return slice(self.first, self.first + self.weights.shape[1])
+
+
+@dataclass(frozen=True)
+class LinearMap:
+    """Scores as a sum of blocks."""
+
+    blocks: tuple[Block, ...]
+    bias: np.ndarray
+
+    def scores(self, evidence: Evidence) -> np.ndarray:
+        total = np.tile(self.bias.astype(np.float64), (len(evidence), 1))
+        for block in self.blocks:
+            total[:, block.outputs] += block.source.vectors(evidence) @ block.weights
+        return total
+
+    def from_counts(self) -> "LinearMap":
+        """The part that needs no embeddings, with the bias."""
+        return LinearMap(tuple(b for b in self.blocks if isinstance(b.source, CountInput)), self.bias)
+
+    def from_embeddings(self) -> "LinearMap":
+        """The rest."""
+        blocks = tuple(b for b in self.blocks if isinstance(b.source, EmbeddingInput))
+        return LinearMap(blocks, np.zeros_like(self.bias))
+
+    def times(self, matrix: np.ndarray) -> "LinearMap":
+        """The map whose scores are this one's times `matrix`."""
+        blocks = (
+            Block(block.source, block.weights @ matrix[block.outputs].astype(np.float32))
+            for block in self.blocks
+        )
+        return LinearMap(tuple(blocks), self.bias @ matrix)
+
+
+def summed(maps: Sequence[LinearMap]) -> LinearMap:
+    """The map whose scores are the sum of those of `maps`."""
+    return _merged([block for each in maps for block in each.blocks], np.sum([m.bias for m in maps], axis=0))
+
+
+def side_by_side(maps: Sequence[LinearMap]) -> LinearMap:
+    """The map whose scores are those of `maps`, one after another."""
+    firsts = np.cumsum([0, *(len(each.bias) for each in maps)])
+    blocks = [
+        Block(block.source, block.weights, block.first + int(first))
+        for each, first in zip(maps, firsts, strict=False)
+        for block in each.blocks
+    ]
+    return _merged(blocks, np.concatenate([each.bias for each in maps]))
+
+
+def _merged(blocks: list[Block], bias: np.ndarray) -> LinearMap:
+    """One block for each input, so that scoring weighs it once."""
+    merged = []
+    for source in dict.fromkeys(block.source for block in blocks):
+        parts = [block for block in blocks if block.source is source]
+        first, end = min(part.first for part in parts), max(part.outputs.stop for part in parts)
+        weights = np.zeros((len(parts[0].weights), end - first), np.float32)
+        for part in parts:
+            weights[:, part.first - first : part.outputs.stop - first] += part.weights
+        merged.append(Block(source, weights, first))
+    return LinearMap(tuple(merged), bias)

@@ -1,0 +1,61 @@
+"""One language's model, and its predictions as columns of the profiles table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import softmax
+
+from sociolect.tables import Target
+from sociolect.traits.calibration import Calibration
+from sociolect.traits.drift import Markers
+from sociolect.traits.linear import LinearMap
+
+
+@dataclass(frozen=True)
+class Head:
+    """A target, with the classes that this language's users had, and its scores from `first` on."""
+
+    target: Target
+    first: int
+    calibration: Calibration
+
+    @property
+    def outputs(self) -> slice:
+        return slice(self.first, self.first + max(len(self.target.classes), 1))
+
+    def columns(self, scores: np.ndarray, words: np.ndarray) -> list[pa.Array]:
+        """The target's three columns, from all of the model's scores."""
+        calibrated = self.calibration.apply(scores[:, self.outputs], words)
+        if self.target.kind == "numeric":
+            value, half_width = calibrated[:, 0], self.calibration.half_width(words)
+            return [pa.array(column) for column in (value, value - half_width, value + half_width)]
+        probabilities = softmax(calibrated, axis=1)
+        classes, (n, k) = pa.array(self.target.classes), probabilities.shape
+        keys = classes.take(np.tile(np.arange(k), n))
+        return [
+            classes.take(probabilities.argmax(axis=1)),
+            pa.array(probabilities.max(axis=1)),
+            pa.MapArray.from_arrays(np.arange(n + 1, dtype=np.int32) * k, keys, probabilities.ravel()),
+        ]
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    scorer: LinearMap
+    heads: tuple[Head, ...]
+    min_words: int
+    """Users with fewer words are not scored."""
+    markers: Markers
+
+    def columns(self, targets: Sequence[Target], scores: np.ndarray, words: np.ndarray) -> list[pa.Array]:
+        """The columns of all `targets`; null for those that had no labels in this language."""
+        heads = {head.target.name: head for head in self.heads}
+        columns = []
+        for target in targets:
+            if target.name in heads:
+                columns += heads[target.name].columns(scores, words)
+            else:
+                columns += [pa.nulls(len(words), field.type) for field in target.columns]
+        return columns

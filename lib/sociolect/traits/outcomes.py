@@ -1,0 +1,60 @@
+"""One target's labels as numbers, and the one loss by which every kind of target is judged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from sociolect.tables import Target
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """`values` are numbers, or positions in `target.classes`; NaN where a user has no label."""
+
+    target: Target
+    values: np.ndarray
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.target.kind == "numeric"
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(~np.isnan(self.values))
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """What a perfect prediction would be: users x 1 values, or users x classes indicators."""
+        if self.is_numeric:
+            return self.values[:, None]
+        return (self.values[:, None] == np.arange(len(self.target.classes))).astype(np.float64)
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a typical difference between scores."""
+        return float(np.nanstd(self.values)) if self.is_numeric else 1.0
+
+    def baseline(self, users: np.ndarray) -> np.ndarray:
+        """The scores that ignore the text: the mean of `users`, or the logarithms of their classes' shares."""
+        if self.is_numeric:
+            return self.matrix[users].mean(axis=0)
+        counts = self.matrix[users].sum(axis=0).clip(0.5)
+        return np.log(counts / counts.sum())
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Scores as values, or as probabilities."""
+        return scores if self.is_numeric else softmax(scores, axis=1)
+
+    def squared_errors(self, scores: np.ndarray, users: np.ndarray) -> np.ndarray:
+        """Each user's squared error, which for classes is the Brier score."""
+        return np.square(self.predictions(scores) - self.matrix[users]).sum(axis=1)
+
+    def present(self) -> "Outcomes":
+        """The same labels, without the classes that nobody has."""
+        if self.is_numeric:
+            return self
+        codes = np.unique(self.values[self.labelled])
+        target = Target(self.target.name, self.target.kind, tuple(self.target.classes[int(c)] for c in codes))
+        return Outcomes(target, np.where(np.isnan(self.values), np.nan, np.searchsorted(codes, self.values)))

@@ -1,0 +1,141 @@
+"""The default recipe: several views, each tuned by cross-validation, stacked and folded into one map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sociolect.features.ngrams import RANGES
+from sociolect.features.weighting import fit_tfidf
+from sociolect.settings.traits import LearningOptions
+from sociolect.traits.blending import fit_blend
+from sociolect.traits.corpus import Corpus, Fitted
+from sociolect.traits.folds import Folds
+from sociolect.traits.gram import gram
+from sociolect.traits.linear import CountInput, LinearMap, summed
+from sociolect.traits.outcomes import Outcomes
+from sociolect.traits.views import View, embedding_views, keyword_view, profile_view, svd_views
+
+# Style counts are too few to be a vector of their own, so they join the words.
+_BLOCKS = (range(RANGES["words"].stop), RANGES["word pairs"], RANGES["characters"])
+_GAIN_PENALTY, _OFFSET_PENALTY = 1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Stack:
+    """For each view, the chosen candidate and the matrix by which its scores join the sum."""
+
+    picks: list[int]
+    mixes: list[np.ndarray]
+    bias: np.ndarray
+
+    def scores(self, candidates: list[np.ndarray], users: np.ndarray) -> np.ndarray:
+        parts = zip(candidates, self.picks, self.mixes, strict=True)
+        return self.bias + sum(scores[pick, users] @ mix for scores, pick, mix in parts)
+
+    def fold(self, maps: list[LinearMap]) -> LinearMap:
+        mixed = [each.times(mix) for each, mix in zip(maps, self.mixes, strict=True)]
+        return summed([*mixed, LinearMap((), self.bias)])
+
+
+class StackedRecipe:
+    """Holds the weighted vectors and their SVDs, which all targets share."""
+
+    def __init__(self, corpus: Corpus, options: LearningOptions) -> None:
+        self.corpus, self.options = corpus, options
+        whole = corpus.whole
+        self.sources = [CountInput(each) for each in fit_tfidf(whole.counts, _BLOCKS, options.min_users)]
+        vectors = [source.vectors(whole) for source in self.sources]
+        self.products = sum(gram(block) for block in vectors)
+        self.views = [
+            *svd_views("n-grams", list(zip(self.sources, vectors, strict=True)), self.products, options.rank),
+            keyword_view(self.sources[0].weighting, vectors[0], whole, options.rank),
+            profile_view(self.sources[1], vectors[1]),
+            *(embedding_views(whole) if whole.embeddings is not None else []),
+        ]
+
+    def fit(self, outcomes: Outcomes, folds: Folds) -> Fitted:
+        """Fit one target."""
+        views, tested, parts = self.views, folds.tested(outcomes.labelled), folds.splits(outcomes.labelled)
+        lessons = [[view.learn(rest, _centred(outcomes, rest)) for view in views] for rest, _ in parts]
+        candidates = [np.zeros((len(view.choices), *outcomes.matrix.shape)) for view in views]
+        for (_, held), learnt in zip(parts, lessons, strict=True):
+            for view, lesson, scores in zip(views, learnt, candidates, strict=True):
+                scores[:, held] = [lesson.scores(held, choice) for choice in view.choices]
+
+        stack = fit_stack(views, candidates, outcomes, tested)
+        choices = [view.choices[pick] for view, pick in zip(views, stack.picks, strict=True)]
+        whole, excerpts, untouched = np.zeros((3, *outcomes.matrix.shape))
+        whole[tested] = stack.scores(candidates, tested)
+        for (rest, held), learnt in zip(folds.splits(tested), lessons, strict=True):
+            untouched[held] = fit_stack(views, candidates, outcomes, rest).scores(candidates, held)
+            scorer = stack.fold([lesson.folded(c) for lesson, c in zip(learnt, choices, strict=True)])
+            excerpts[held] = scorer.scores(self.corpus.excerpts.take(held))
+
+        labels = _centred(outcomes, outcomes.labelled)
+        scorer = stack.fold(
+            [
+                view.learn(outcomes.labelled, labels).bagged(choice, self.options.bags, self.options.seed)
+                for view, choice in zip(views, choices, strict=True)
+            ]
+        )
+        chosen = {
+            view.name: {**choice, "share": share}
+            for view, choice, share in zip(views, choices, _shares(stack, candidates, tested), strict=True)
+        }
+        return Fitted(scorer, whole, excerpts, untouched, chosen)
+
+
+def fit_stack(
+    views: list[View], candidates: list[np.ndarray], outcomes: Outcomes, users: np.ndarray
+) -> Stack:
+    """Choose each view's candidate, and how much it counts, from the out-of-fold scores of `users`."""
+    labels = _centred(outcomes, users)
+    picks, terms, patterns, least = [], [], [], []
+    for view, scores in zip(views, candidates, strict=True):
+        scores = scores[:, users]
+        means = scores.mean(axis=1, keepdims=True)
+        sizes = np.linalg.norm(scores - means, axis=(1, 2)).clip(1e-12)
+        picks.append(int(np.argmax(np.einsum("cuk,uk->c", scores, labels) / sizes)))
+        for pattern in _patterns(outcomes):
+            term = (scores[picks[-1]] - means[picks[-1]]) @ pattern
+            scale = outcomes.unit / max(float(term.std()), 1e-6)
+            terms.append(term * scale)
+            patterns.append((len(picks) - 1, pattern * scale, means[picks[-1], 0]))
+            least.append(-np.inf if view.may_subtract else 0.0)
+    gains, offsets = fit_blend(
+        np.stack(terms, axis=2),
+        np.ones((len(users), 1)),
+        outcomes,
+        users,
+        _GAIN_PENALTY * np.eye(len(terms)),
+        _OFFSET_PENALTY * np.eye(1),
+        baseline=outcomes.baseline(users),
+        least_gain=np.array(least),
+    )
+    mixes = [np.zeros((labels.shape[1],) * 2) for _ in views]
+    bias = outcomes.baseline(users) + offsets[0]
+    for gain, (view_number, pattern, mean) in zip(gains, patterns, strict=True):
+        mixes[view_number] += gain * pattern
+        bias = bias - gain * mean @ pattern
+    return Stack(picks, mixes, bias)
+
+
+def _patterns(outcomes: Outcomes) -> list[np.ndarray]:
+    """Scores count as they are; for ordered classes, also by their trend from the first to the last."""
+    n = outcomes.matrix.shape[1]
+    if outcomes.target.kind != "ordered" or n < 3:
+        return [np.eye(n)]
+    places = np.arange(n) - (n - 1) / 2
+    return [np.eye(n), np.outer(places, places)]
+
+
+def _centred(outcomes: Outcomes, users: np.ndarray) -> np.ndarray:
+    labels = outcomes.matrix[users]
+    return ((labels - labels.mean(axis=0)) / outcomes.unit).astype(np.float32)
+
+
+def _shares(stack: Stack, candidates: list[np.ndarray], users: np.ndarray) -> list[float]:
+    """How much of the stacked scores' spread each view brings."""
+    parts = zip(candidates, stack.picks, stack.mixes, strict=True)
+    spreads = np.array([(scores[pick, users] @ mix).std(axis=0).sum() for scores, pick, mix in parts])
+    return (spreads / max(spreads.sum(), 1e-12)).round(3).tolist()

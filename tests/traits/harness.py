@@ -1,0 +1,50 @@
+"""Training and scoring on pandas tables, with no JVM: the same functions that the stages call."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sociolect.features.featuriser import Featuriser, read_writers
+from sociolect.features.rows import packed_batch
+from sociolect.jobs.corpora import as_corpus
+from sociolect.settings.traits import MAX_POSTS, LearningOptions
+from sociolect.tables import Target
+from sociolect.text.batches import user_batch
+from sociolect.traits.outcomes import Outcomes
+from sociolect.traits.profiles import profile_batch, score_batch
+from sociolect.traits.training import train_language
+
+NGRAMS = Featuriser(MAX_POSTS)
+
+
+def users_of(posts):
+    table = pa.Table.from_pandas(posts.sort_values("user_id", kind="stable"), preserve_index=False)
+    return user_batch(table.combine_chunks().to_batches()[0])
+
+
+def corpus_of(posts, featuriser=NGRAMS, lang="en"):
+    return as_corpus(pa.table(packed_batch(featuriser, lang, users_of(posts))), None, featuriser)
+
+
+def outcomes_of(labels, corpus):
+    targets = []
+    for name, column in labels.set_index("user_id").reindex(corpus.user_ids).items():
+        if column.dtype.kind == "f":
+            targets.append(Outcomes(Target(name, "numeric"), column.to_numpy()))
+        elif column.notna().any():
+            codes, classes = pd.factorize(column, sort=True)
+            target = Target(name, "ordered" if name == "age_group" else "categorical", tuple(classes))
+            targets.append(Outcomes(target, np.where(codes < 0, np.nan, codes)))
+    return targets
+
+
+def trained(posts, labels, featuriser=NGRAMS, lang="en", **options):
+    corpus = corpus_of(posts, featuriser, lang)
+    return train_language(corpus, outcomes_of(labels, corpus), LearningOptions(**options), featuriser.ranges)
+
+
+def scored(posts, model, featuriser=NGRAMS, lang="en", min_words=None):
+    models = {lang: model}
+    scores = score_batch(read_writers(users_of(posts), lang), featuriser, models, min_words, lambda _: None)
+    profiles = profile_batch(scores, models, [head.target for head in model.heads], "test")
+    return profiles.to_pandas().set_index("user_id").sort_index()
