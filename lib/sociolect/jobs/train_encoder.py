@@ -1,0 +1,155 @@
+"""The train-encoder command."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from sociolect.encoder.examples import Examples
+from sociolect.encoder.folder import HEAD_PARTS, WORDS, Encoder
+from sociolect.encoder.head import fit_head
+from sociolect.encoder.plan import Plan
+from sociolect.encoder.saving import save_encoder, write_card
+from sociolect.encoder.tokens import load_tokenizer, readable, tokenize
+from sociolect.encoder.vocabulary import add_style_tokens
+from sociolect.errors import DataError, SettingsError
+from sociolect.jobs.encoder_choice import describe, open_encoder
+from sociolect.jobs.inputs import load_posts
+from sociolect.jobs.publishing import Draft, publishes
+from sociolect.progress import say
+from sociolect.settings.encoder import TrainEncoderSettings
+from sociolect.spark.commit import beside
+from sociolect.spark.storage import locate, scratch_folder
+from sociolect.stages.authors import (
+    collect_texts,
+    first_authors,
+    first_posts,
+    measurable,
+    measure_encoder,
+    sample_authors,
+    sum_moments,
+)
+from sociolect.stages.embed import announce_time
+from sociolect.stages.embed_tasks import share
+from sociolect.stages.finetuning import check_processes, run_plan
+
+_LEAST_AUTHORS = 3
+# The sample for the head that contrastive fine-tuning starts from.
+_START_AUTHORS, _START_POSTS = 2000, 12
+
+
+@publishes
+def train_encoder(spark: SparkSession, settings: TrainEncoderSettings, draft: Draft) -> None:
+    """Write an encoder folder."""
+    check_processes(spark, settings.processes)
+    posts = load_posts(spark, settings, draft)
+    base = open_encoder(spark, settings, posts, settings.lang)
+    authors = sample_authors(posts, settings.sampled_posts, settings.seed).persist()
+    try:
+        write_trained(base, authors, settings, draft)
+    finally:
+        authors.unpersist()
+
+
+def write_trained(base: Encoder, authors: DataFrame, settings: TrainEncoderSettings, draft: Draft) -> None:
+    """Train on some of the sampled `authors`, measure on others, and fill the draft."""
+    spark, layers = authors.sparkSession, base.config["n_layers"]
+    if (settings.layers or 0) > layers or settings.freeze_layers >= layers:
+        raise SettingsError(f"{base.name} has only {layers} layers. Lower --layers or --freeze-layers.")
+    with draft.step("sampling authors"):
+        training, held_out = _split(authors, settings, draft)
+    pooling = settings.pooling or ("mean" if settings.method == "contrastive" or settings.layers else "cls")
+    encoder = save_encoder(base, scratch_folder(), base.weights(), layers=settings.layers, pooling=pooling)
+
+    if settings.method != "triplet":
+        with draft.step("fitting the head"):
+            sample = training
+            if settings.method == "contrastive":
+                sample = first_posts(first_authors(training, _START_AUTHORS), _START_POSTS)
+            encoder = _with_head(encoder, sample, settings)
+    if settings.method != "head":
+        with draft.step("fine-tuning"):
+            encoder = _fine_tuned(encoder, training, settings, draft)
+
+    scores = None
+    if held_out is not None:
+        with draft.step("measuring on held-out authors"):
+            scores = measure_encoder(held_out, share(spark, encoder, settings.precision))
+        say(
+            f"{draft.record['command']}: triplet accuracy {scores['triplet_accuracy_10']:.3f} with 10 anchors"
+        )
+    write_card(encoder, settings.method, draft.counts, scores)
+    draft.record |= {**describe(encoder), "method": settings.method, "scores": scores}
+    draft.folder.upload(encoder.folder)
+
+
+def _split(
+    authors: DataFrame, settings: TrainEncoderSettings, draft: Draft
+) -> tuple[DataFrame, DataFrame | None]:
+    """The authors to train on, and those to measure on if there are enough."""
+    count = min(settings.validation_authors, measurable(authors).count() // 5)
+    held_out = first_authors(measurable(authors), count) if count >= 2 else None
+    training = authors if held_out is None else authors.join(held_out, "user_id", "left_anti")
+    training = first_posts(first_authors(training, settings.train_authors), settings.train_posts)
+    trained_on, posts = training.agg(F.count("*"), F.sum(F.size("texts"))).collect()[0]
+    if trained_on < _LEAST_AUTHORS:
+        raise DataError(
+            f"{settings.posts}: training needs at least {_LEAST_AUTHORS} authors with 2 different posts in "
+            f"different threads, and there are {trained_on}. Give more posts by each author."
+        )
+    draft.counts.update(
+        training_authors=trained_on, training_posts=posts, validation_authors=0 if held_out is None else count
+    )
+    return training, held_out
+
+
+def _with_head(encoder: Encoder, authors: DataFrame, settings: TrainEncoderSettings) -> Encoder:
+    shared = share(authors.sparkSession, encoder, settings.precision)
+    announce_time(authors, shared, authors.agg(F.sum(F.size("texts"))).collect()[0][0])
+    head = dict(zip(HEAD_PARTS, fit_head(sum_moments(authors, shared), settings.dimensions), strict=True))
+    return save_encoder(encoder, scratch_folder(), encoder.weights() | head)
+
+
+def _fine_tuned(
+    encoder: Encoder, authors: DataFrame, settings: TrainEncoderSettings, draft: Draft
+) -> Encoder:
+    texts = [readable(pa.array(posts), encoder.manifest) for posts in collect_texts(authors)]
+    tokenizer = load_tokenizer(encoder)
+    weights = encoder.weights() | dict(zip(HEAD_PARTS, encoder.head() or (), strict=False))
+    if settings.method == "contrastive" and not settings.freeze_layers:
+        weights[WORDS] = add_style_tokens(tokenizer, weights[WORDS], (posts.to_pylist() for posts in texts))
+    folder = scratch_folder()
+    Examples(tokenize(pa.concat_arrays(texts), tokenizer), np.array([len(posts) for posts in texts])).save(
+        folder
+    )
+    start = save_encoder(encoder, folder, weights, tokenizer=tokenizer)
+
+    plan = _plan(authors.sparkSession, settings, f"{draft.record['fingerprint']}-{start.id}")
+    trained = save_encoder(
+        start, scratch_folder(), run_plan(authors.sparkSession, folder, plan, settings.processes)
+    )
+    draft.checks.append(lambda: plan.checkpoint.unlink(missing_ok=True))
+    return trained
+
+
+def _plan(spark: SparkSession, settings: TrainEncoderSettings, job: str) -> Plan:
+    """A checkpoint is named for its `job`, so that no other resumes from it."""
+    out = locate(spark, settings.out)
+    if settings.checkpoints:
+        checkpoint = Path(settings.checkpoints).absolute() / f"{job}.safetensors"
+    elif out.is_local:
+        checkpoint = Path(beside(out, f"checkpoint-{job}.safetensors").location)
+    else:
+        say("train-encoder: --out is not on a disk, so only with --checkpoints can a stopped run resume")
+        checkpoint = scratch_folder() / f"{job}.safetensors"
+    return Plan(
+        settings.method,
+        settings.steps,
+        *settings.step_settings,
+        settings.freeze_layers,
+        settings.seed,
+        checkpoint,
+        settings.checkpoint_steps,
+    )
