@@ -79,13 +79,17 @@ def _train_sparknlp(
 ) -> tuple[Labeller, Labeller]:
     require_jar(spark)
     treebank, examples = ([s for file in files.values() for s in file] for files in (treebanks, entities))
-    if settings.dependencies and not all(head.isdecimal() for s in treebank for head in s.heads):
+    parses = settings.dependencies != "none"
+    if parses and not all(head.isdecimal() for s in treebank for head in s.heads):
         raise DataError("--dependencies needs a head for every word, in the treebank's seventh column.")
     models = nlp_training.train_tagger_and_lemmatizer(spark, treebank, settings.tagger_epochs)
     if examples:
         models |= nlp_training.train_entities(spark, examples, models["tagger"], settings.tagger_epochs)
-    if settings.dependencies:
-        models |= nlp_training.train_parser(spark, treebank, models["tagger"], settings.tagger_epochs)
+    if parses:
+        labelled = settings.dependencies == "relations"
+        models |= nlp_training.train_parser(
+            spark, treebank, models["tagger"], settings.tagger_epochs, labelled
+        )
     for part, model in models.items():
         model.write().save((out / part).uri)
     return (

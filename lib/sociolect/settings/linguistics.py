@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from sociolect.errors import SettingsError
 from sociolect.settings.base import COMMAS, INPUT, OPERATIONAL, Location, OutputOptions, Settings
-from sociolect.settings.inputs import PostsOptions
+from sociolect.settings.inputs import Language, PostsOptions
 
 Family = Literal[
     "surface",
@@ -139,17 +139,19 @@ class TrainTaggerSettings(OutputOptions, JarOptions):
     treebank: Annotated[Locations, INPUT] = Field(
         min_length=1, description="CoNLL-U files to learn from; the first sets the conventions"
     )
-    lang: str = Field(pattern="^[a-z]{2,3}$", description="The treebank's language, as an ISO 639 code")
+    lang: Language = Field(description="The treebank's language, as an ISO 639 code")
     entities: Annotated[Locations, INPUT] = Field(
         (), description="Files to learn entities from: a token and its BIO label on each line"
     )
     test_treebank: Annotated[Locations, INPUT] = Field((), description="CoNLL-U files to measure tags on")
     test_entities: Annotated[Locations, INPUT] = Field((), description="BIO files to measure entities on")
-    dependencies: bool = Field(False, description="Also train a dependency parser (sparknlp only)")
+    dependencies: Literal["none", "heads", "relations"] = Field(
+        "none", description="Also train Spark NLP's parser; `relations` needs about 6 GB on the driver"
+    )
     tagger_epochs: int = Field(10, ge=1, description="Passes over the training sentences")
 
     @model_validator(mode="after")
     def _check_dependencies(self) -> "TrainTaggerSettings":
-        if self.dependencies and self.annotator != "sparknlp":
+        if self.dependencies != "none" and self.annotator != "sparknlp":
             raise ValueError("--dependencies needs --annotator sparknlp")
         return self

@@ -59,9 +59,9 @@ def load_model(part: str, source: Place | str, lang: str) -> Any:
     except Exception as error:  # Spark NLP passes on whatever Java, py4j or its downloader raises.
         cause = next(iter(str(getattr(error, "java_exception", error)).splitlines()), "")
         raise SettingsError(
-            f'Spark NLP could not load the {lang} {part} "{source}" ({cause}). Name a pretrained model for this '
-            "version of Spark NLP, where its servers can be reached; or a model's folder; or make models "
-            "with train-tagger --annotator sparknlp and pass that folder as --taggers."
+            f'Spark NLP could not load the {lang} {part} "{source}" ({cause}). Name a pretrained '
+            "model for this version of Spark NLP, where its servers can be reached; or a model's "
+            "folder; or make models with train-tagger --annotator sparknlp and pass that folder as --taggers."
         ) from error
 
 

@@ -39,15 +39,19 @@ def train_entities(spark: SparkSession, examples: list[Sentence], tagger: Any, e
     embeddings = connected("embeddings", vectors).fit(_labelled(spark, examples, {}, "named_entity"))
     sentences = _labelled(spark, examples, {"tagger": tagger, "embeddings": embeddings}, "named_entity")
     crf = NerCrfApproach().setLabelColumn("_labels").setMaxEpochs(epochs).setRandomSeed(0).setVerbose(5)
+    crf.setC0(10 * len(examples))  # A first learning rate of 0.05; the default suits only large corpora.
     return {"embeddings": embeddings, "entities": connected("entities", crf).fit(sentences)}
 
 
-def train_parser(spark: SparkSession, treebank: list[Sentence], tagger: Any, epochs: int) -> dict[str, Any]:
-    """A model for heads and one for relations."""
+def train_parser(
+    spark: SparkSession, treebank: list[Sentence], tagger: Any, epochs: int, labelled: bool
+) -> dict[str, Any]:
+    """A model for heads, and if `labelled` one for relations."""
     from sparknlp.annotator import DependencyParserApproach, TypedDependencyParserApproach
 
-    path, models = _conllu_file(treebank).as_uri(), {"tagger": tagger}
-    for part, trainer in (("parser", DependencyParserApproach), ("relations", TypedDependencyParserApproach)):
+    path, models = str(_conllu_file(treebank)), {"tagger": tagger}
+    trainers = [("parser", DependencyParserApproach), ("relations", TypedDependencyParserApproach)]
+    for part, trainer in trainers[: 1 + labelled]:
         stage = connected(part, trainer().setConllU(path).setNumberOfIterations(epochs))
         models[part] = stage.fit(run_models(_frame(spark, treebank[:1]), models))
     return models

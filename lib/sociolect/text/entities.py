@@ -21,7 +21,7 @@ def find_entities(
     lang: str,
     trained: np.ndarray | None,
 ) -> np.ndarray:
-    """Each token's position in `ENTITY_LABELS`. `trained` has a tagger's labels; without it rules find names."""
+    """Positions in `ENTITY_LABELS`. Without a tagger's `trained` labels, rules find names."""
     first = np.zeros(len(tags) + 1, bool)
     first[starts] = True
     marks = _names(classes, tags, first) if trained is None else trained.copy()

@@ -15,7 +15,7 @@ _APOSTROPHE = "['’]"
 
 PICTURE = "[\u231a-\u23ff\u25aa-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff]"
 _MODIFIERS = "[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]{0,8}"
-_EMOJI = (
+EMOJI = (
     "[\U0001f1e6-\U0001f1ff]{2}|[0-9#*]\ufe0f?\u20e3"
     f"|{PICTURE}{_MODIFIERS}(?:\u200d{PICTURE}{_MODIFIERS}){{0,6}}"
 )
@@ -43,7 +43,7 @@ def token_pattern(lang: str) -> str:
     """The pattern whose matches are a cleaned text's tokens. No match holds or looks past white space."""
     return "|".join(
         [
-            _EMOJI,
+            EMOJI,
             EMOTICON,
             rf"@user|#[\p{{L}}\p{{M}}\p{{N}}_]{{1,{LONGEST_RUN - 1}}}",
             r"(?:\p{L}\.){2,9}",

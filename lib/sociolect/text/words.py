@@ -160,7 +160,7 @@ def _consult_dictionary(
         else:
             lemmas[row] = lemma.lower()
             known[row] = 1 + 2 * (lookup(norm.capitalize()) is not None) + 4 * (lemma != lemmas[row])
-            shared = len(commonprefix([norm, lemmas[row]]))
+            shared = len(commonprefix([norm, lemmas[row]]))  # noqa: RUF071
             edits[row] = f"{norm[shared:][-4:]}>{lemmas[row][shared:][-3:]}"
             neighbours = [lookup(norm[:end] + ending) for end, ending in word_probes]
             neighbours += [lookup(lemma[:end] + ending) for end, ending in lemma_probes]

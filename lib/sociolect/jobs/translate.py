@@ -1,0 +1,53 @@
+"""`translate`: a posts table in another language."""
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from sociolect.errors import DataError
+from sociolect.jobs.inputs import load_posts
+from sociolect.jobs.publishing import Draft, publishes
+from sociolect.progress import say
+from sociolect.settings.translation import TranslateSettings
+from sociolect.spark.parquet import read_table, write_table
+from sociolect.spark.shipping import ship
+from sociolect.spark.storage import locate, scratch_folder
+from sociolect.stages.languages import with_user_language
+from sociolect.stages.translate import translate_posts
+from sociolect.tables import POSTS
+from sociolect.text.translation import open_translator
+
+
+@publishes
+def translate(spark: SparkSession, settings: TranslateSettings, draft: Draft) -> None:
+    """Translate users of the source language, copy those of the target language, and count the others."""
+    posts = with_user_language(load_posts(spark, settings, draft).select(POSTS.names), settings.lang)
+    by_language = dict(map(tuple, posts.groupBy("lang").count().collect()))
+    if not (in_source := by_language.pop(settings.source_lang, 0)):
+        raise DataError(
+            f"No user in {settings.posts} writes {settings.source_lang} (found: {', '.join(sorted(by_language))}). "
+            "Name their language with --source-lang."
+        )
+    copied = by_language.pop(settings.to, 0)
+    if others := sum(by_language.values()):
+        say(f"translate: leaving out {others:,} posts by users of other languages")
+
+    with draft.step(f"loading {settings.model_name}"):
+        place, folder = locate(spark, settings.model_name), scratch_folder()
+        translator = open_translator(place.download() if place.exists() else settings.model_name)
+        translator.save(folder)
+        prompt = settings.translator_prompt
+        if prompt is None:
+            prompt = translator.default_prompt(settings.source_lang, settings.to)
+        del translator
+    with draft.step("translating"):
+        source, target = (posts.where(F.col("lang") == lang) for lang in (settings.source_lang, settings.to))
+        model = ship(spark, folder, folder.name)
+        translated = translate_posts(source, model, prompt, settings.to, settings.translate_posts)
+        write_table(translated.union(target) if copied else translated, draft.folder)
+    written = read_table(draft.folder, ["text"], "posts").count() - copied
+    draft.record["translator"] = {"name": settings.model_name, "prompt": prompt}
+    draft.counts["translation"] = {
+        "translated": written,
+        "copied": copied,
+        "dropped": {"other_language": others, "over_translate_posts": in_source - written},
+    }
