@@ -1,0 +1,209 @@
+"""The bare encoder against its peers, without Spark, with each one's fidelity to float32 transformers.
+
+python -m tests.benchmarks.bench_encoder
+python -m tests.benchmarks.bench_encoder --device cuda --random-weights --posts 200000
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+import warnings
+from contextlib import redirect_stdout
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+
+from sociolect.encoder.embedder import Embedder
+from sociolect.encoder.saving import save_encoder
+from sociolect.encoder.sources import assemble
+from sociolect.encoder.tiny import write_random_encoder
+from sociolect.encoder.tokens import load_tokenizer, tokenize
+from sociolect.settings.encoder import ENGLISH_ENCODER, MAX_TOKENS
+from sociolect.text.clean import clean_texts
+from tests.encoder.corpus import centred_cosine, reference_vectors
+
+CORES = len(os.sched_getaffinity(0))
+WORDS = [f"w{number}" for number in range(30_000)]
+COMPACT_LAYERS = 1
+FIDELITY_POSTS = 2000
+CHUNK_POSTS = 16_384
+
+
+def real_texts(name, count):
+    """A fixed sample of a corpus's cleaned, distinct posts."""
+    texts = pd.read_parquet(Path(os.environ["SOCIOLECT_CORPORA"], name), columns=["text"]).text
+    texts = texts.sample(min(2 * count, len(texts)), random_state=0)
+    return list(dict.fromkeys(clean_texts(pa.array(texts)).to_pylist()))[:count]
+
+
+def synthetic_texts(count):
+    """About as long as cleaned tweets: 22 tokens."""
+    random, words = np.random.default_rng(0), np.array(WORDS)
+    return [" ".join(random.choice(words, size)) for size in random.integers(4, 37, count)]
+
+
+def ours(encoder, precision, device):
+    embedder = Embedder(encoder, precision, device, CORES)
+    return lambda texts: np.vstack(
+        list(
+            embedder.stream(
+                pa.array(texts[at : at + CHUNK_POSTS]) for at in range(0, len(texts), CHUNK_POSTS)
+            )
+        )
+    )
+
+
+def sentence_transformers(encoder, dtype, device):
+    from sentence_transformers import SentenceTransformer, models
+
+    network = models.Transformer(str(encoder.folder), max_seq_length=MAX_TOKENS)
+    model = SentenceTransformer(
+        modules=[network, models.Pooling(encoder.config["dim"], "cls")], device=device
+    )
+    return partial(model.to(dtype).encode, batch_size=32 if device == "cpu" else 1024)
+
+
+def export_onnx(encoder, path):
+    from transformers import AutoModel
+
+    class Cls(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = AutoModel.from_pretrained(encoder.folder, attn_implementation="eager")
+
+        def forward(self, ids, mask):
+            return self.model(ids, mask).last_hidden_state[:, 0]
+
+    example = torch.ones(2, 8, dtype=torch.long), torch.ones(2, 8, dtype=torch.long).tril(5)
+    axes = {name: {0: "posts", 1: "tokens"} for name in ("ids", "mask")}
+    torch.onnx.export(Cls().eval(), example, path, input_names=list(axes), dynamic_axes=axes, dynamo=False)
+    return path
+
+
+def in_padded_batches(encoder, run):
+    """A runtime at its best: batches sorted by their number of tokens, so with little padding."""
+    tokenizer = load_tokenizer(encoder)
+
+    def embed(texts):
+        tokens = tokenize(pa.array(texts), tokenizer)
+        vectors = np.empty((len(texts), encoder.config["dim"]), np.float32)
+        for posts in tokens.batches(768):
+            batch = tokens.take(posts)
+            mask = np.arange(batch.lengths.max()) < batch.lengths[:, None]
+            ids = np.zeros(mask.shape, np.int64)
+            ids[mask] = batch.ids
+            vectors[posts] = run({"ids": ids, "mask": mask.astype(np.int64)})
+        return vectors
+
+    return embed
+
+
+def onnx_runtime(encoder, path, int8):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+    from onnxruntime.quantization import quantize_dynamic
+
+    if int8:
+        quantize_dynamic(path, path := path.with_name("int8.onnx"), per_channel=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = CORES
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return in_padded_batches(encoder, lambda inputs: session.run(None, inputs)[0])
+
+
+def openvino(encoder, path):
+    sys.modules["openvino_telemetry"] = None  # It would report this use to its maker.
+    import openvino
+
+    model = openvino.Core().compile_model(path, "CPU", {"INFERENCE_NUM_THREADS": CORES})
+    return in_padded_batches(encoder, lambda inputs: model(inputs)[0])
+
+
+def contenders(encoder, device, scratch):
+    """Each one's name, how to load it, and the encoder whose float32 vectors it should give."""
+    (scratch / "compact").mkdir()
+    compact = save_encoder(
+        encoder, scratch / "compact", encoder.weights(), layers=COMPACT_LAYERS, pooling="mean"
+    )
+    yield "sociolect", partial(ours, encoder, "auto", device), encoder
+    yield "sociolect, fp32", partial(ours, encoder, "fp32", device), encoder
+    if device == "cpu":
+        yield "sociolect, int8", partial(ours, encoder, "int8", device), encoder
+    yield f"sociolect, --layers {COMPACT_LAYERS}", partial(ours, compact, "auto", device), compact
+    if find_spec("sentence_transformers"):
+        for dtype in (torch.float32, torch.bfloat16, *([] if device == "cpu" else [torch.float16])):
+            name = f"sentence-transformers, {str(dtype).removeprefix('torch.')}"
+            yield name, partial(sentence_transformers, encoder, dtype, device), encoder
+    if device == "cpu":
+        path = export_onnx(encoder, scratch / "model.onnx")
+        yield "ONNX Runtime, float32", partial(onnx_runtime, encoder, path, False), encoder
+        yield "ONNX Runtime, int8", partial(onnx_runtime, encoder, path, True), encoder
+        yield "OpenVINO, its default precision", partial(openvino, encoder, path), encoder
+
+
+def measure(encoder, corpora, device, scratch, clock):
+    """A row for each corpus and contender: posts a second, and the centred cosine."""
+    references, rows = {}, []
+    for name, load, source in contenders(encoder, device, scratch):
+        torch.set_num_threads(CORES)
+        embed = load()
+        for corpus, texts in corpora.items():
+            if (source, corpus) not in references:
+                sample, pooling = texts[:FIDELITY_POSTS], source.manifest.pooling
+                references[source, corpus] = reference_vectors(
+                    source.folder, sample, MAX_TOKENS, pooling, device
+                )
+            embed(texts[: len(texts) // 8])
+            started = clock()
+            vectors = embed(texts)
+            rate = len(texts) / (clock() - started)
+            rows.append(
+                (corpus, name, rate, centred_cosine(vectors[:FIDELITY_POSTS], references[source, corpus]))
+            )
+            print(*rows[-1])
+    return pd.DataFrame(rows, columns=["corpus", "name", "rate", "cosine"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--random-weights", action="store_true", help="with synthetic posts: needs no hub")
+    parser.add_argument("--posts", type=int, default=640, help="tweets; a third as many Reddit posts")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: divide by CPU seconds")
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        redirect_stdout(sys.stderr),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        scratch = Path(scratch)
+        if options.random_weights:
+            source = write_random_encoder(scratch / "random", dim=768, layers=6, heads=12, words=WORDS)
+            corpora = {"synthetic": synthetic_texts(options.posts)}
+        else:
+            source = ENGLISH_ENCODER
+            corpora = {
+                "tweets": real_texts("pan17-en/train.parquet", options.posts),
+                "Reddit": real_texts("reddit/posts.parquet", options.posts // 3),
+            }
+        clock = time.process_time if options.cpu_time else time.perf_counter
+        results = measure(assemble(source, scratch), corpora, options.device, scratch, clock)
+
+    where = f"{CORES} cores" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
+    print(f"| Posts | Encoder | Posts/s, {where} | Centred cosine | Times the fastest peer at 0.99 |")
+    print("|---|---|---|---|---|")
+    for corpus, rows in results.groupby("corpus", sort=False):
+        best = rows.rate[~rows.name.str.startswith("sociolect") & (rows.cosine >= 0.99)].max()
+        for row in rows.itertuples():
+            print(f"| {corpus} | {row.name} | {row.rate:,.0f} | {row.cosine:.4f} | {row.rate / best:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

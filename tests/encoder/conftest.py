@@ -1,0 +1,17 @@
+import pytest
+
+from sociolect.encoder.tiny import write_random_encoder
+from tests.encoder.corpus import made_up_posts
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Its heads are wide enough for the compiled attention."""
+    return write_random_encoder(tmp_path_factory.mktemp("tiny"), dim=64)
+
+
+@pytest.fixture(scope="session")
+def posts_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("posts") / "posts.parquet"
+    made_up_posts().to_parquet(path)
+    return path

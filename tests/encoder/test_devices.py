@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sociolect import SociolectError
+from sociolect.spark.devices import device_name
+from tests.cluster.standalone import standalone
+
+ROOT = Path(__file__).parents[2]
+SCRIPT = ROOT / "conf/spark/find-gpus.sh"
+
+
+@pytest.mark.parametrize(
+    ("addresses", "visible", "device"),
+    [
+        ([], None, "cpu"),
+        ([], "0,1", "cpu"),
+        (["3"], None, "cuda:3"),
+        (["1"], "0,1", "cuda:1"),
+        (["5"], "4, 5", "cuda:1"),
+        (["0"], "1,0", "cuda:1"),
+        (["0"], "6", "cuda:0"),
+        (["GPU-b"], "GPU-a,GPU-b", "cuda:1"),
+        (["2", "3"], "2,3", "cuda:0"),
+    ],
+)
+def test_an_address_becomes_the_device_that_cuda_calls_it(addresses, visible, device):
+    assert device_name(addresses, visible) == device
+
+
+@pytest.mark.parametrize(("address", "visible"), [("2", "0,1"), ("0", ""), ("0", "-1"), ("GPU-a", None)])
+def test_an_address_that_cuda_cannot_see_is_an_error(address, visible):
+    with pytest.raises(SociolectError, match="CUDA_VISIBLE_DEVICES"):
+        device_name([address], visible)
+
+
+@pytest.mark.parametrize(("visible", "found"), [(None, ["0", "1"]), ("4,GPU-b", ["4", "GPU-b"]), ("", [])])
+def test_the_discovery_script(tmp_path, visible, found):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\nprintf '0\\n1\\n'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.defpath}"} | (
+        {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
+    )
+    assert json.loads(subprocess.check_output([SCRIPT], env=env)) == {"name": "gpu", "addresses": found}
+
+
+@pytest.mark.cluster
+def test_tasks_share_made_up_gpus_and_fail_on_them(tiny, posts_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (tmp_path / "devices.py").write_text(
+        """
+import time
+from pyspark.sql import SparkSession, functions as F
+from sociolect.spark.devices import task_device
+
+device = F.udf(lambda _: time.sleep(1) or task_device())
+print(sorted(row[0] for row in SparkSession.builder.getOrCreate().range(0, 4, 1, 4).select(device("id")).collect()))
+"""
+    )
+    offer = {"spark.worker.resource.gpu.amount": "2", "spark.worker.resource.gpu.discoveryScript": SCRIPT}
+    job = {
+        "options": ["--properties-file", "conf/spark/gpu.conf"],
+        "conf": {
+            "spark.executor.resource.gpu.amount": "2",
+            "spark.executor.cores": "4",
+            "spark.task.cpus": "1",
+            "spark.task.maxFailures": "1",
+        },
+    }
+    visible = {"CUDA_VISIBLE_DEVICES": "70,90"}
+    with standalone(tmp_path, workers=1, cores=4, worker_conf=offer, worker_env=visible) as cluster:
+        listed = cluster.submit(tmp_path / "devices.py", **job)
+        flags = ["--posts", posts_file, "--encoder", tiny, "--out", tmp_path / "out"]
+        embedded = cluster.submit("jobs/embed.py", *flags, **job)
+    assert "['cuda:0', 'cuda:0', 'cuda:1', 'cuda:1']" in listed.stdout, listed.stderr[-3000:]
+    assert embedded.returncode == 1
+    assert "error: This task was given the GPU cuda:" in embedded.stdout + embedded.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.cluster
+def test_fine_tuning_across_two_executors(tiny, posts_file, tmp_path):
+    flags = ["--posts", posts_file, "--encoder", tiny, "--out", tmp_path / "out", "--method", "contrastive"]
+    with standalone(tmp_path) as cluster:
+        done = cluster.submit(ROOT / "jobs/train_encoder.py", *flags, "--steps", 12, "--processes", 2)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert json.loads((tmp_path / "out/_run.json").read_text())["scores"]["triplet_accuracy_10"] > 0.7
