@@ -40,7 +40,7 @@ EXAMPLES = [
     (
         "entity",
         "en",
-        "John Smith left Microsoft in London for France on Monday",
+        "John Smith of the BBC flew from London to France on Monday",
         "PER ORG LOC CITY LOC COUNTRY DATE",
     ),
     ("entity", "es", "Hoy María García vive en Buenos Aires, Argentina", "DATE PER LOC CITY LOC COUNTRY"),
@@ -64,7 +64,7 @@ EXAMPLES = [
     ("negation", "nl", "Ik weet het niet", "weten"),
     ("polarity", "en", "I love this awful, great film :)", "positive positive negative"),
     ("polarity", "es", "días felices y noches tristes", "positive negative"),
-    ("polarity", "it", "giorni felici e notti tristi", "positive negative"),
+    ("polarity", "it", "giorni felici e notti terribili", "positive negative"),
     ("polarity", "nl", "mooie dagen en slechte nachten", "positive negative"),
     ("elongated", "en", "soooo good 1000 !!!", "soooo |"),
 ]

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from sociolect.compiled import string_buffers
 from sociolect.settings.linguistics import FAMILIES, Family
-from sociolect.text.annotations import ENTITY_LABELS, READS, Tokens, read_tokens
+from sociolect.text.annotations import ENTITY_LABELS, READS, TaggedTokens, Tokens, read_tokens
 from sociolect.text.annotator import Annotator
 from sociolect.text.characters import character_runs
 from sociolect.text.lexicons import CHAIN, SOCIAL, Word, hashed
@@ -71,7 +71,7 @@ def count_features(
     posts = np.repeat(np.arange(len(cleaned), dtype=np.int32), np.diff(tokens.starts))
     rows, columns = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
     for family in FAMILIES:
-        if family not in families or (tokens.tags is None and family not in LANGUAGE_FREE):
+        if family not in families or not (isinstance(tokens, TaggedTokens) or family in LANGUAGE_FREE):
             continue
         if family == "character_run":
             found = list(_character_runs(cleaned))
@@ -117,11 +117,11 @@ def _ngrams(name: str, tokens: Tokens, posts: np.ndarray) -> Found:
         yield whole, keys[whole]
 
 
-def _tag_lemma(tokens: Tokens, posts: np.ndarray) -> Found:
+def _tag_lemma(tokens: TaggedTokens, posts: np.ndarray) -> Found:
     yield np.arange(len(posts)), tokens.tags * CHAIN + tokens.lemmas
 
 
-def _normalised(tokens: Tokens, posts: np.ndarray) -> Found:
+def _normalised(tokens: TaggedTokens, posts: np.ndarray) -> Found:
     at = np.flatnonzero(tokens.norms != tokens.surfaces)
     yield at, (tokens.tags * CHAIN + tokens.norms)[at]
 
@@ -132,9 +132,9 @@ def _elongated(tokens: Tokens, posts: np.ndarray) -> Found:
     yield at, np.zeros(len(at), np.uint64)
 
 
-def _negation(tokens: Tokens, posts: np.ndarray) -> Found:
+def _negation(tokens: TaggedTokens, posts: np.ndarray) -> Found:
     at = np.flatnonzero(tokens.negated)
-    yield at, np.asarray(tokens.lemmas)[at]
+    yield at, tokens.lemmas[at]
 
 
 def _character_runs(cleaned: pa.Array) -> Found:
@@ -166,19 +166,19 @@ def _emoticons(tokens: Tokens, posts: np.ndarray) -> Found:
     return _words(*kinds, but=Word.POSITIVE | Word.NEGATIVE)(tokens, posts)
 
 
-def _entities(family: Family, tokens: Tokens, posts: np.ndarray) -> Found:
+def _entities(family: Family, tokens: TaggedTokens, posts: np.ndarray) -> Found:
     begins = {kind: tokens.entities == ENTITY_LABELS.index(f"B-{kind}") for kind in _CLASSES[family]}
     if "LOC" in begins:
         begins["LOC"] |= begins["CITY"] | begins["COUNTRY"]
     return _each(*begins.values())
 
 
-def _first_names(tokens: Tokens, posts: np.ndarray) -> Found:
+def _first_names(tokens: TaggedTokens, posts: np.ndarray) -> Found:
     classes = tokens.classes * (tokens.tags == _PROPN)
     return _each(classes & int(Word.FEMININE_NAME), classes & int(Word.MASCULINE_NAME))
 
 
-_EXTRACTORS: dict[Family, Callable[[Tokens, np.ndarray], Found]] = {
+_EXTRACTORS: dict[Family, Callable[..., Found]] = {
     "surface": partial(_ngrams, "surfaces"),
     "lemma": partial(_ngrams, "lemmas"),
     "tag_lemma": _tag_lemma,

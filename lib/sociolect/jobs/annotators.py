@@ -124,7 +124,7 @@ def _build(spark: SparkSession, options: AnnotatorOptions) -> _Built:
 
 
 def _taggers(spark: SparkSession, options: AnnotatorOptions) -> dict[str, Place]:
-    taggers = {}
+    taggers: dict[str, Place] = {}
     for location in options.taggers:
         place = locate(spark, location)
         try:

@@ -45,7 +45,7 @@ def train_tagger(spark: SparkSession, settings: TrainTaggerSettings, draft: Draf
 
 
 def _read(spark: SparkSession, locations: Sequence[str], reader: Callable[[Path], list[Sentence]]) -> Files:
-    found = {}
+    found: Files = {}
     for location in locations:
         files = locate(spark, location).files()
         if not files:

@@ -45,14 +45,20 @@ class Tokens:
 
     starts: np.ndarray
     surfaces: np.ndarray
-    """Hashes of the lower-case tokens. `norms`, `lemmas` and `tags` are hashes too."""
+    """Hashes of the lower-case tokens. `norms` are hashes too."""
     norms: np.ndarray
     classes: np.ndarray
-    lemmas: np.ndarray | None = None
-    tags: np.ndarray | None = None
-    entities: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class TaggedTokens(Tokens):
+    """Tokens in a language that has a tagger. `lemmas` and `tags` are hashes."""
+
+    lemmas: np.ndarray
+    tags: np.ndarray
+    entities: np.ndarray
     """Positions in `ENTITY_LABELS`."""
-    negated: np.ndarray | None = None
+    negated: np.ndarray
 
 
 def read_tokens(parsed: pa.RecordBatch, lang: str) -> Tokens:
@@ -71,7 +77,7 @@ def read_tokens(parsed: pa.RecordBatch, lang: str) -> Tokens:
         return Tokens(*plain)
     entities = positions(parsed["entities"].flatten(), ENTITY_LABELS, "O")
     negated = parsed["negated"].flatten().fill_null(False).to_numpy(zero_copy_only=False)
-    return Tokens(*plain, lemmas, hashed(parsed["tags"].flatten()), entities, negated)
+    return TaggedTokens(*plain, lemmas, hashed(parsed["tags"].flatten()), entities, negated)
 
 
 def starts_of(lengths: pa.Array) -> np.ndarray:

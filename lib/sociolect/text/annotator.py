@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from sociolect.errors import SettingsError
 from sociolect.text import lexicons
-from sociolect.text.annotations import ENTITY_LABELS, TAGS, Tokens
+from sociolect.text.annotations import ENTITY_LABELS, TAGS, TaggedTokens, Tokens
 from sociolect.text.clean import CLEANING_VERSION
 from sociolect.text.entities import find_entities
 from sociolect.text.negation import negated_by_scope
@@ -71,14 +71,12 @@ STOCK = Annotator()
 
 
 @dataclass(frozen=True)
-class Parse:
-    """Tokens as rows of a vocabulary. The labels are positions, and None in a language without a tagger."""
+class TokenLabels:
+    """For each token, its positions in `TAGS` and `ENTITY_LABELS`, and whether it is negated."""
 
-    rows: np.ndarray
-    starts: np.ndarray
-    tags: np.ndarray | None = None
-    entities: np.ndarray | None = None
-    negated: np.ndarray | None = None
+    tags: np.ndarray
+    entities: np.ndarray
+    negated: np.ndarray
 
 
 class Language:
@@ -89,36 +87,36 @@ class Language:
         self._dictionary = lemma_dictionary(lang) if taggers or lang in lexicons.LANGUAGES else {}
         self.words = Vocabulary(lang, self._describe)
 
-    def parse(self, rows: np.ndarray, starts: np.ndarray) -> Parse:
+    def label(self, rows: np.ndarray, starts: np.ndarray) -> TokenLabels:
         """Tag tokens, given as rows of `words`."""
-        if not self._taggers:
-            return Parse(rows, starts)
         labels = {
             name: tagger.decode(self.words[name], self.words["paired"], rows, starts)
             for name, tagger in self._taggers.items()
         }
         tags, classes, surfaces = labels[TAGS_FILE], self.words["classes"][rows], self.words["surfaces"][rows]
         entities = find_entities(starts, surfaces, classes, tags, self.lang, labels.get(ENTITIES_FILE))
-        return Parse(rows, starts, tags, entities, negated_by_scope(starts, classes, tags))
+        return TokenLabels(tags, entities, negated_by_scope(starts, classes, tags))
 
     def tokens(self, cleaned: pa.Array) -> Tokens:
         """Annotate texts straight to the numbers that features are made from."""
-        parse = self.parse(*self.words.split(cleaned))
-        plain = [self.words[name][parse.rows] for name in ("surfaces", "norms", "classes")]
-        if parse.tags is None:
-            return Tokens(parse.starts, *plain)
-        lemmas, tags = self.words["lemmas"][parse.rows], lexicons.hashed(pa.array(TAGS))[parse.tags]
-        return Tokens(parse.starts, plain[0], plain[1], plain[2], lemmas, tags, parse.entities, parse.negated)
+        rows, starts = self.words.split(cleaned)
+        plain = (starts, self.words["surfaces"][rows], self.words["norms"][rows], self.words["classes"][rows])
+        if not self._taggers:
+            return Tokens(*plain)
+        labels = self.label(rows, starts)
+        tags = lexicons.hashed(pa.array(TAGS))[labels.tags]
+        return TaggedTokens(*plain, self.words["lemmas"][rows], tags, labels.entities, labels.negated)
 
     def columns(self, cleaned: pa.Array) -> dict[str, pa.Array]:
         """Annotate texts, giving the contract's list columns but for those that would be null."""
-        parse = self.parse(*self.words.split(cleaned))
-        flat = {name: self.texts(name, parse.rows) for name in ("tokens", "norms")}
-        if parse.tags is not None:
-            flat["lemmas"], flat["tags"] = self.texts("lemmas", parse.rows), pa.array(TAGS).take(parse.tags)
-            flat["entities"] = pa.array(ENTITY_LABELS).take(parse.entities)
-            flat["negated"] = pa.array(parse.negated)
-        offsets = pa.array(parse.starts, pa.int32())
+        rows, starts = self.words.split(cleaned)
+        flat = {name: self.texts(name, rows) for name in ("tokens", "norms")}
+        if self._taggers:
+            labels = self.label(rows, starts)
+            flat["lemmas"], flat["tags"] = self.texts("lemmas", rows), pa.array(TAGS).take(labels.tags)
+            flat["entities"] = pa.array(ENTITY_LABELS).take(labels.entities)
+            flat["negated"] = pa.array(labels.negated)
+        offsets = pa.array(starts, pa.int32())
         return {name: pa.ListArray.from_arrays(offsets, values) for name, values in flat.items()}
 
     def texts(self, name: str, rows: np.ndarray) -> pa.Array:

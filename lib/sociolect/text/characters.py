@@ -14,9 +14,9 @@ def character_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     n = 0
     for row in range(len(offsets) - 1):
         at, end = offsets[row], offsets[row + 1]
-        before, current, length = 0, 0, 0
+        before, current, length = np.int64(0), np.int64(0), 0
         while at <= end:
-            code = np.int64(data[at]) if at < end else -1
+            code = np.int64(data[at]) if at < end else np.int64(-1)
             at += 1
             if code >= 0xC0:
                 extra = 1 + (code >= 0xE0) + (code >= 0xF0)

@@ -16,7 +16,7 @@ _SCORED = {"PER": "PER", "ORG": "ORG", "LOC": "LOC", "CITY": "LOC", "COUNTRY": "
 def predict(language: Language, sentences: Sequence[Sentence]) -> tuple[list[str], list[str]]:
     """The built-in annotator's tags and entity labels for the sentences' own tokens, end to end."""
     tokens = pa.array([token for sentence in sentences for token in sentence.tokens])
-    parse = language.parse(language.words.number(tokens), _starts(sentences))
+    parse = language.label(language.words.number(tokens), _starts(sentences))
     return pa.array(TAGS).take(parse.tags).to_pylist(), pa.array(ENTITY_LABELS).take(
         parse.entities
     ).to_pylist()
