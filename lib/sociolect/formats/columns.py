@@ -87,6 +87,11 @@ def find_columns(source: str, names: Sequence[str], chosen: Mapping[str, str]) -
     return {role: at for role, at in found.items() if at is not None}
 
 
+def is_unsure_id(name: str | None, chosen: Mapping[str, str]) -> bool:
+    """Whether a column was taken for the post's id on the strength of the bare name id."""
+    return name is not None and key(name) == "id" and "post_id" not in chosen
+
+
 def listing(names: Sequence[str]) -> str:
     """Names, quoted, for a message."""
     shown = ", ".join(f'"{name}"' for name in names[:_MOST_LISTED])

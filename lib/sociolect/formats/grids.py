@@ -17,6 +17,7 @@ from sociolect.formats.streams import Content
 HEADER_WITHIN_ROWS = 50
 MAX_WORKBOOK_BYTES = 512 * 2**20
 _SEPARATORS = ",\t;|"
+_NO_DATA = re.compile(r"[\s\x1a]*|```\w*")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*[\r\n]', re.IGNORECASE)
 
 Row = tuple[int, list[Any] | None]
@@ -55,6 +56,8 @@ def read_delimited(content: Content, is_header: IsHeader) -> Grid:
 
     separator = declared[1] if declared else max(_SEPARATORS, key=fitness)
     plain: dict[str, Any] = {"delimiter": separator}
+    if all(name.startswith(" ") for name in _grid(rows_of(plain), is_header).header[1:]):
+        plain["skipinitialspace"] = True
     dialects = [plain]
     if f'{separator} "' in head:
         dialects.append(plain | {"skipinitialspace": True})
@@ -70,8 +73,6 @@ def read_delimited(content: Content, is_header: IsHeader) -> Grid:
             pass
         return sum(cells is None or len(cells) != len(grid.header) for cells in rows)
 
-    if re.search(rf"{re.escape(separator)} ", separator.join(_grid(rows_of(plain), is_header).header)):
-        dialects.sort(key=lambda dialect: "skipinitialspace" not in dialect)
     dialect = min(dialects, key=misfits) if len(dialects) > 1 else plain
     lines = iter(partial(content.text().readline, MAX_RECORD_BYTES + 2), "")
     grid = _grid(_delimited_rows(lines, dialect), is_header)
@@ -111,7 +112,7 @@ def _delimited_rows(lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[R
     while True:
         try:
             for cells in reader:
-                if cells and (cells[0].strip() or "".join(cells).strip()):
+                if (len(cells) > 1 and cells[0].strip()) or not _NO_DATA.fullmatch("".join(cells)):
                     yield done + 1, cells
                 done = reader.line_num
             return
@@ -143,12 +144,13 @@ def _grid(rows: Iterator[Row], is_header: IsHeader) -> Grid:
     below = top[at + 1 :]
     # Qualtrics puts each question's wording, and then its id, between the header and the data.
     extra = [n for n, (_, cells) in enumerate(below[:2], 1) if cells and '{"ImportId"' in "".join(cells)]
-    return Grid(_names(top[at][1]), chain(below[max(extra, default=0) :], rows), [], bool(extra))
+    header = _names(top[at][1]) or [""]  # An unreadable file is not an empty one.
+    return Grid(header, chain(below[max(extra, default=0) :], rows), [], bool(extra))
 
 
 def _header_position(top: Sequence[Row], is_header: IsHeader) -> int:
-    """The first row that is the header; failing that, the first of the widest, for the error to show."""
-    widths = [sum(map(bool, _names(cells))) for _, cells in top]
+    """The first of the widest rows that could be the header; if none could, of all, for the error to show."""
+    widths = [max((n for n, cell in enumerate(cells or ()) if cell.strip()), default=0) for _, cells in top]
     found = [at for at, (_, cells) in enumerate(top) if is_header(_names(cells))]
     return max(found, key=widths.__getitem__) if found else widths.index(max(widths))
 

@@ -8,6 +8,9 @@ from sociolect.errors import DataError
 EXACT_BELOW = 2**53
 """A floating-point number this large may have lost its last digits."""
 
+NO_ID = frozenset({"NA", "N/A", "NaN", "nan", "<NA>", "null", "NULL", "None", "\\N", "-"})
+"""Words for a missing id of a post or thread."""
+
 _SCIENTIFIC = re.compile(r"\d[.,]\d+[eE]\+?\d{1,2}|\d[eE]\+\d{1,2}")
 
 

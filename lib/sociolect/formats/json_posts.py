@@ -10,9 +10,11 @@ import msgspec
 from sociolect.formats.json_values import (
     free_values,
     head_values,
+    holds_no_data,
     is_one_a_line,
     parse_leniently,
     split_lines,
+    unwrapped,
 )
 from sociolect.formats.platforms import PLATFORMS
 from sociolect.formats.records import MAX_RECORD_BYTES, Reading, Reason, Record
@@ -44,15 +46,27 @@ class _Decoder:
             return [Record(reason=Reason.UNREADABLE_TIME)]
 
 
-def json_format(sample: list[Any], reading: Reading) -> str:
-    """The platform that most of a file's first values come from, or "json" for a plain table."""
-    if reading.format != "auto":
-        return reading.format
-    objects = [fields for value in sample for fields in (value if isinstance(value, list) else [value])]
-    objects = [fields for fields in objects if isinstance(fields, dict)]
+def _decoder_for(source: str, sample: list[Any], reading: Reading) -> tuple[str, _Decoder]:
+    """The format that a file's first values show, unless the user has named it, and its decoder."""
+    bare = _platform_of([inner for value in sample for inner in (value if type(value) is list else [value])])
+    wrapped = None if bare else _platform_of([inner for value in sample for inner in unwrapped(value)])
+    name = reading.format
+    if name == "auto" and not reading.columns.keys() & {"user_id", "text"}:
+        name = bare or wrapped or name
+    if name not in PLATFORMS:
+        return "json", _Decoder(Any, object_reader(source, sample, reading))
+    decoder = _Decoder(PLATFORMS[name], PLATFORMS[name].records)
+    if wrapped:  # As an API answers: {"data": [...]}.
+        return name, _Decoder(Any, lambda value: decoder.from_value(unwrapped(value)))
+    return name, decoder
+
+
+def _platform_of(values: list[Any]) -> str | None:
+    objects = [fields for fields in values if isinstance(fields, dict)]
+    if any("user_id" in fields and "text" in fields and "user" not in fields for fields in objects):
+        return None  # Somebody has already made a table of it.
     votes = Counter(name for fields in objects for name in PLATFORMS if PLATFORMS[name].recognises(fields))
-    names_columns = reading.columns.keys() & {"user_id", "text"}
-    return votes.most_common(1)[0][0] if votes and not names_columns else "json"
+    return votes.most_common(1)[0][0] if votes else None
 
 
 def json_records(
@@ -63,11 +77,7 @@ def json_records(
     if all(isinstance(value, Reason) for value in sample) and not content.is_whole:
         content = content.extended(MAX_RECORD_BYTES + 1)  # The first record is longer than the head.
         sample = head_values(content)
-    name = json_format(sample, reading)
-    if name in PLATFORMS:
-        decoder = _Decoder(PLATFORMS[name], PLATFORMS[name].records)
-    else:
-        decoder = _Decoder(Any, object_reader(content.name, sample, reading))
+    name, decoder = _decoder_for(content.name, sample, reading)
     if is_one_a_line(content):
         return name, _line_records(content.blocks() if blocks is None else blocks, decoder)
     return name, _free_records(content, decoder)
@@ -82,7 +92,7 @@ def _line_records(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[Record
             try:
                 records = read(decode(line if len(line) <= MAX_RECORD_BYTES else b""))
             except (ValueError, msgspec.DecodeError, RecursionError):
-                if not line.strip(b" \t\r\x1a"):
+                if holds_no_data(line):
                     continue
                 records = decoder.from_value(parse_leniently(line))
             for record in records:

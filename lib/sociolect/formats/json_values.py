@@ -5,27 +5,33 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import msgspec
-
 from sociolect.errors import DataError
 from sociolect.formats.records import MAX_RECORD_BYTES, Reason
 from sociolect.formats.streams import BLOCK_BYTES, Content
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_REMARK = r"(?:```|//|#)[^\n]*"  # A comment, or the fence around text copied from Markdown.
+_BETWEEN = re.compile(rf"(?:[\s,\ufeff]++|{_REMARK}\n)*+(?:```\Z)?")
+_NO_DATA = re.compile(rf"[\s\x1a]*+(?:{_REMARK})?".encode())
+_TOP = re.compile(rf"(?:\s++|{_REMARK})*+".encode())
+_LAST_COMMA = re.compile(r",\s*\}$")
 _OBJECT_LINE = re.compile(rb"^[ \t]*\{.*\}[ \t\r]*$", re.MULTILINE)
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 def is_one_a_line(content: Content) -> bool:
     """Whether this is JSON Lines, even if its first line is broken or longer than the head."""
-    head = content.head.lstrip()
+    head = content.head[_TOP.match(content.head).end() :]  # type: ignore[union-attr]
     first = head.partition(b"\n")[0].rstrip()
     if re.match(rb"\[\s*([\[{\]]|$)", head) or first == b"{" or first.endswith(b"["):
         return False
     if b"\n" not in head:
         return not re.search(rb"\}\s*\r\s*\{", head)
     return bool(re.search(rb"^\{.*\}[ \t\r]*$", head, re.MULTILINE) or _OBJECT_LINE.match(first))
+
+
+def holds_no_data(line: bytes) -> bool:
+    return _NO_DATA.fullmatch(line) is not None
 
 
 def split_lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
@@ -47,14 +53,15 @@ def split_lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 def parse_leniently(line: bytes) -> Any:
-    """A line that strict JSON forbids: half an emoji, NaN, a raw tab, a mark from joined files.
+    """A line that strict JSON forbids: half an emoji, NaN, a raw tab, a last comma, a mark from joined files.
 
     Returns a `Reason` if it is beyond repair.
     """
     if len(line) > MAX_RECORD_BYTES:
         return Reason.TOO_LARGE
     try:
-        return _mended(_LENIENT.decode(line.decode().strip("\ufeff\0\x1a\x1e, \t\r")))
+        text = line.decode().strip("\ufeff\0\x1a\x1e, \t\r")
+        return _mended(_LENIENT.decode(_LAST_COMMA.sub("}", text)))
     except UnicodeDecodeError as error:
         return Reason.MALFORMED if error.reason == "unexpected end of data" else Reason.NOT_UTF8
     except RecursionError:
@@ -110,11 +117,26 @@ def head_values(content: Content) -> list[Any]:
     return values
 
 
+def is_by_column(fields: dict[str, Any]) -> bool:
+    """Whether this is a whole table, as pandas writes it by default: {"text": {"0": ..., "1": ...}, ...}."""
+    first = next(iter(fields.values()), None)
+    if type(first) is dict:
+        same = all(isinstance(cells, dict) and list(cells) == list(first) for cells in fields.values())
+        return same and len(fields) > 1
+    if type(first) is list:
+        same = all(isinstance(cells, list) and len(cells) == len(first) for cells in fields.values())
+        return same and len(fields) > 1 and not any(isinstance(cell, dict) for cell in first)
+    return False
+
+
 def unwrapped(value: Any) -> list[Any]:
-    """The records in a value: an array's, those of an envelope such as {"posts": [...]}, or itself."""
+    """The records in a value: of an array, an envelope such as {"posts": [...]} or a table; else itself."""
     if isinstance(value, list):
         return value
     if isinstance(value, dict):
+        if is_by_column(value):
+            columns = [list(cells.values()) if isinstance(cells, dict) else cells for cells in value.values()]
+            return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
         lists = [inner for inner in value.values() if isinstance(inner, list) and inner]
         lists = [inner for inner in lists if isinstance(inner[0], dict)]
         if len(lists) == 1:
@@ -125,4 +147,4 @@ def unwrapped(value: Any) -> list[Any]:
 def _mended(value: Any) -> Any:
     """`value` with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
     text = json.dumps(value, ensure_ascii=False)
-    return msgspec.json.decode(_SURROGATE.sub("\ufffd", text)) if _SURROGATE.search(text) else value
+    return json.loads(_SURROGATE.sub("\ufffd", text)) if _SURROGATE.search(text) else value

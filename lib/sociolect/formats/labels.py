@@ -1,6 +1,6 @@
 """Labels from the tables that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -8,16 +8,21 @@ import pyarrow as pa
 from sociolect.errors import DataError
 from sociolect.formats.columns import key, listing
 from sociolect.formats.ids import hashed_id
-from sociolect.formats.targets import label_text, make_target, target_name, why_no_target
+from sociolect.formats.targets import label_text, make_target, natural_order, target_name, why_no_target
 from sociolect.formats.user_tables import UserTable
 from sociolect.settings.inputs import LabelsOptions
 from sociolect.tables import Labels, Target, profiles_schema
 
 
 def make_labels(
-    source: str, tables: Sequence[UserTable], settings: LabelsOptions, extra_columns: Sequence[str] = ()
+    source: str,
+    tables: Sequence[UserTable],
+    settings: LabelsOptions,
+    extra_columns: Sequence[str] = (),
+    known_kinds: Mapping[str, str] | None = None,
 ) -> tuple[Labels, list[str]]:
     """The labels, and lines that tell the user how each column was taken."""
+    tables = [table.without_summary() for table in tables]
     user_ids = [user_id for table in tables for user_id in table.user_ids]
     if not user_ids:
         raise DataError(f"{source} holds no labels: it has no row with a user id.")
@@ -25,11 +30,13 @@ def make_labels(
     wanted = [_named(source, columns, name, "--targets") for name in settings.targets]
     kinds = {_named(source, columns, name, "--kinds"): kind for name, kind in settings.kinds.items()}
     extras = {name: _named(source, columns, name, "--group") for name in extra_columns if name != "user_id"}
+    if known_kinds:
+        kinds = _known(source, columns, known_kinds, wanted)
     bookkeeping = {target_name(header) for table in tables for header in table.bookkeeping}
 
     targets, notes = [], []
     values: dict[str, Sequence[Any]] = {}
-    for name in dict.fromkeys(wanted or columns):
+    for name in dict.fromkeys(kinds if known_kinds else wanted or columns):
         cells = [label_text(cell) for cell in columns[name]]
         if not any(cells):
             if wanted:
@@ -38,7 +45,10 @@ def make_labels(
         elif not (wanted or name in kinds) and (why := _why_not(name, cells, extras, bookkeeping)):
             notes.append(f"left out {name}: {why} (--targets would include it)")
         else:
-            target, values[name] = make_target(source, name, cells, kinds.get(name), settings.decimal_mark)
+            kind = kinds.get(name)
+            if known_kinds and kind == "ordered" and not natural_order(set(filter(None, cells))):
+                kind = "categorical"  # The model has the order, and classes are matched by name.
+            target, values[name] = make_target(source, name, cells, kind, settings.decimal_mark)
             targets.append(target)
     if not targets:
         raise DataError(f"{source} has no column of labels: {'; '.join(notes) or 'it has only user ids'}.")
@@ -73,6 +83,21 @@ def _named(source: str, columns: dict[str, list[str]], given: str, flag: str) ->
         if key(name) == key(given):
             return name
     raise DataError(f'{source} has no column "{given}", which {flag} names. It has {listing(list(columns))}.')
+
+
+def _known(
+    source: str, columns: dict[str, list[str]], known_kinds: Mapping[str, str], wanted: list[str]
+) -> dict[str, str]:
+    """The kinds of those known targets that are here. Their columns get the names that they are known by."""
+    headers = {key(name): name for name in wanted or columns}
+    kinds = {name: kind for name, kind in known_kinds.items() if key(name) in headers}
+    if not kinds:
+        raise DataError(
+            f"{source} has none of the targets {listing(list(known_kinds))}. "
+            f"{'--targets names' if wanted else 'Its columns are'} {listing(list(headers.values()))}."
+        )
+    columns |= {name: columns[headers[key(name)]] for name in kinds}
+    return kinds
 
 
 def _why_not(name: str, cells: list[str | None], extras: dict[str, str], bookkeeping: set[str]) -> str | None:

@@ -7,18 +7,18 @@ import lxml.html
 from lxml import etree
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,31});")
-_MARKDOWN = re.compile(r"[&>*_\[`~^\\#]")
-_QUOTED_LINE = re.compile(r"^ {0,3}>(?!!).*\n?", re.MULTILINE)
-_LINE_MARK = re.compile(r"^ {0,3}(?:#{1,6} +|[*] +|(?:[*_] ?){3,}$|```\w*$)", re.MULTILINE)
+# Each pattern starts with a literal, and looks behind only then: Python finds a literal ten times as fast.
+_QUOTED_LINE = re.compile(r"\n {0,3}>(?!!).*")
+_LINE_MARK = re.compile(r"\n {0,3}(?:#{1,6} +|(?:[*_] ?){3,}$|[*] +|```\w*$)", re.MULTILINE)
 _LINK = re.compile(
-    r"!?\[([^\[\]]{0,500})\] ?\((?:https?://|/|#|mailto:|\w+\|)(?:[^()\n]|\([^()\n]*\)){0,2000}\)"
+    r"\[([^\[\]]{0,500}+)\] ?\((?:https?://|/|#|mailto:|\w+\|)(?:[^()\n]++|\([^()\n]*+\)){0,9}+\)"
 )
-_STARS = re.compile(r"(?<![\\*\w])(\*{1,3})(?=[^\s*])([^*\n]{1,2000})(?<=[^\s\\])\1(?![*\w])")
-_UNDERSCORES = re.compile(r"(?<![^\s(\"])(_{1,3})(?=[^\s_])([^_\n]{1,2000})(?<=[^\s\\])\1(?!\w)")
-_STRUCK = re.compile(r"~~([^~\n]{1,2000})~~")
-_CODE = re.compile(r"`([^`\n]{1,2000})`")
-_SPOILER = re.compile(r">!([^\n<>]{1,2000})!<")
-_RAISED = re.compile(r"(?<![\\^])\^+(?:\(([^()\n]{1,500})\)|(?=[^\W\d_]{2}))")
+_STARS = re.compile(r"\*(?<![\\*\w]\*)(\*{0,2})(?=[^\s*])([^*\n]++)(?<=[^\s\\])\*\1(?![*\w])")
+_UNDERSCORES = re.compile(r"_(?<![^\s(\"]_)(_{0,2})(?=[^\s_])([^_\n]++)(?<=[^\s\\])_\1(?!\w)")
+_STRUCK = re.compile(r"~~([^~\n]++)~~")
+_CODE = re.compile(r"`([^`\n]++)`")
+_SPOILER = re.compile(r">!([^\n<>]+)!<")
+_RAISED = re.compile(r"\^(?<![\\^]\^)\^*+(?:\(([^()\n]{1,500})\)|(?=[^\W\d_]{2}))")
 _ESCAPED = re.compile(r"\\([\\`*_{}\[\]()#+\-.!>~^|])")
 _BLANK = re.compile(r"&(?:#x200[bB]|#8203|nbsp);")
 _HTML = lxml.html.HTMLParser(no_network=True, remove_comments=True, remove_pis=True, encoding="utf-8")
@@ -32,24 +32,23 @@ def unescaped(text: str) -> str:
 
 def from_markdown(text: str) -> str:
     """Reddit's Markdown as a reader sees it, less quoted lines."""
-    if not _MARKDOWN.search(text):
-        return text.strip()
     if "&" in text:
         text = _BLANK.sub(" ", unescaped(text))
     if ">" in text:
-        text = _SPOILER.sub(r"\1", _QUOTED_LINE.sub("", text))
-    if "](" in text or "] (" in text:
+        text = _SPOILER.sub(r"\1", _QUOTED_LINE.sub("", "\n" + text))
+    if "]" in text:
         text = _LINK.sub(r"\1", text)
-    if "*" in text or "#" in text or "```" in text or "___" in text:
-        text = _LINE_MARK.sub("", text)
-    if "*" in text:
-        text = _STARS.sub(r"\2", text)
-        text = _STARS.sub(r"\2", text) if "*" in text else text  # Italics inside bold.
-    if "_" in text:
-        text = _UNDERSCORES.sub(r"\2", text)
-    for mark, pattern in (("~~", _STRUCK), ("`", _CODE), ("^", _RAISED), ("\\", _ESCAPED)):
-        if mark in text:
-            text = pattern.sub(r"\1", text)
+    if "*" in text or "#" in text or "`" in text or "_" in text:
+        text = _LINE_MARK.sub("\n", "\n" + text)
+        text, found = _STARS.subn(r"\2", text)
+        text = _STARS.sub(r"\2", text) if found else text  # Italics inside bold.
+        text = _CODE.sub(r"\1", _UNDERSCORES.sub(r"\2", text))
+    if "~" in text:
+        text = _STRUCK.sub(r"\1", text)
+    if "^" in text:
+        text = _RAISED.sub(r"\1", text)
+    if "\\" in text:
+        text = _ESCAPED.sub(r"\1", text)
     return text.strip()
 
 

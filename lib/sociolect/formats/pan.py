@@ -17,23 +17,24 @@ _SEXES = {"m": "male", "f": "female"}
 
 def pan_records(content: Content) -> Iterator[Record]:
     """An author's documents. The id is the file's name where the file does not state it."""
+    named = content.name.rpartition("/")[2].rsplit(".xml", 1)[0]
     xml = content.read(MAX_RECORD_BYTES)
     if xml is None:
-        yield Record(reason=Reason.TOO_LARGE)
+        yield Record(named, reason=Reason.TOO_LARGE)
         return
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True)
     try:
         author = etree.fromstring(xml.lstrip(), parser)
     except etree.XMLSyntaxError as error:
-        yield from _lost(xml, Reason.MALFORMED, error.lineno)
+        yield from _lost(named, xml, Reason.MALFORMED, error.lineno)
         return
     declarations = author.getroottree().docinfo.internalDTD
     if declarations is not None and (declarations.entities() or any(True for _ in author.iter(etree.Entity))):
-        yield from _lost(xml, Reason.XML_ENTITIES, 1)
+        yield from _lost(named, xml, Reason.XML_ENTITIES, 1)
         return
     if etree.QName(author).localname != "author":
         raise DataError(f"{content.name} is XML, but not PAN's: its root is not <author>. Export it as CSV.")
-    user_id = author.get("id", "").strip() or content.name.rpartition("/")[2].rsplit(".xml", 1)[0]
+    user_id = author.get("id", "").strip() or named
     lang = author.get("lang")
     for document in author.iter("{*}document"):
         text = "".join(document.itertext()) if len(document) else document.text or ""
@@ -65,7 +66,7 @@ def read_truth(content: Content) -> Grid:
     return Grid(header[:width], iter(rows), [])
 
 
-def _lost(xml: bytes, reason: Reason, line: int) -> Iterator[Record]:
+def _lost(user_id: str, xml: bytes, reason: Reason, line: int) -> Iterator[Record]:
     """A record for each document of a file that cannot be used, so that the loss weighs what it should."""
     documents = xml.count(b"<document>") + xml.count(b"<document ")
-    return (Record(reason=reason, line=line) for _ in range(max(documents, 1)))
+    return (Record(user_id, reason=reason, line=line) for _ in range(max(documents, 1)))

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import IO
 
 from sociolect.errors import DataError
-from sociolect.formats.columns import candidates
+from sociolect.formats.columns import NO_COLUMN, candidates
 from sociolect.formats.grids import is_workbook, read_delimited, read_workbook
 from sociolect.formats.json_posts import json_records
 from sociolect.formats.json_values import is_one_a_line
@@ -83,7 +83,7 @@ def syntax(content: Content) -> str:
     if is_workbook(content):
         return "xlsx"
     start = content.head[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if re.match(rb'\{\s*"|\[\s*[\[{]', start):
+    if re.match(rb'(?:(?:```|//).*\n\s*)*(?:\{\s*"|\[\s*[\[{"])', start):
         return "json"
     if start.startswith((b"<?xml", b"<author")):
         return "pan"
@@ -105,8 +105,11 @@ def _open(content: Content, reading: Reading, blocks: Iterator[bytes] | None) ->
         )
         has_ids = bool(candidates(grid.header, "post_id", reading.columns.get("post_id")))
         return _Opened(format, grid_records(content.name, grid, reading), has_id_column=has_ids)
-    can_split = not content.is_compressed and is_utf8(reading.encoding) and is_one_a_line(content)
-    return _Opened(*json_records(content, reading, blocks), can_split)
+    is_plain = not content.is_compressed and is_utf8(reading.encoding)
+    can_split = is_plain and b"}\n" in content.head.replace(b"\r", b"") and is_one_a_line(content)
+    format, values = json_records(content, reading, blocks)
+    without_ids = format == "json" and reading.columns.get("post_id") == NO_COLUMN
+    return _Opened(format, values, can_split, False if without_ids else None)
 
 
 def _lines_in(file: IO[bytes], span: range) -> Iterator[bytes]:

@@ -14,6 +14,11 @@ WITHDRAWAL = 2**62
 """The `version` of a notice that a post was deleted, which outranks every copy of the post."""
 
 
+UNSURE_ID = -1
+"""The `version` of a post whose id is from a column named just id, which may count rows or name the user.
+Such posts are copies only if their texts are equal too."""
+
+
 class Reason(StrEnum):
     """Why a record is not among the posts."""
 

@@ -6,14 +6,12 @@ from operator import itemgetter
 from typing import Any
 
 from sociolect.errors import DataError
-from sociolect.formats.columns import FLAGS, REQUIRED, candidates, find_columns
+from sociolect.formats.columns import FLAGS, NO_COLUMN, REQUIRED, candidates, find_columns, is_unsure_id
 from sociolect.formats.grids import Grid
-from sociolect.formats.ids import id_text, is_rounded, rounded_ids_error
-from sociolect.formats.json_values import unwrapped
-from sociolect.formats.records import Reading, Reason, Record
+from sociolect.formats.ids import NO_ID, id_text, is_rounded, rounded_ids_error
+from sociolect.formats.json_values import is_by_column, unwrapped
+from sociolect.formats.records import UNSURE_ID, Reading, Reason, Record
 from sociolect.formats.times import microseconds, settle_date_order
-
-_NO_ID = {"NA", "N/A", "NaN", "nan", "null", "NULL", "None", "\\N", "-"}
 
 
 def is_posts_header(reading: Reading, names: Sequence[str]) -> bool:
@@ -29,6 +27,8 @@ def grid_records(source: str, grid: Grid, reading: Reading) -> Iterator[Record]:
     at = found.get("created_at", width)
     order = settle_date_order(source, (row[at] for row in grid.sample if at < len(row)), reading.date_order)
     pick = itemgetter(*(found.get(role, -1) for role in FLAGS))
+    id_name = grid.header[found["post_id"]] if "post_id" in found else None
+    version = UNSURE_ID if is_unsure_id(id_name, reading.columns) else None
     text_at, text_name = found["text"], grid.header[found["text"]]
     for line, cells in grid.rows:
         if cells is None:
@@ -39,7 +39,7 @@ def grid_records(source: str, grid: Grid, reading: Reading) -> Iterator[Record]:
             record = Record(reason=Reason.NOT_A_POST)
         else:
             cells += [None] * max(1, width + 1 - len(cells))
-            record = _record(source, order, *pick(cells))
+            record = _record(source, order, version, *pick(cells))
         record.line = line
         yield record
 
@@ -54,20 +54,28 @@ def object_reader(source: str, sample: list[Any], reading: Reading) -> Callable[
         if not is_posts_header(reading, names):
             return None
         # An optional column that the user has named may still be absent from some records.
-        present = {role: name if candidates(names, role, name) else "none" for role, name in chosen.items()}
+        present = {
+            role: name if candidates(names, role, name) else NO_COLUMN for role, name in chosen.items()
+        }
         found = find_columns(source, names, present)
         return tuple(names[found[role]] if role in found else None for role in FLAGS)
 
+    @lru_cache(maxsize=1024)
+    def version_for(id_name: str | None) -> int | None:
+        return UNSURE_ID if is_unsure_id(id_name, chosen) else None
+
     def objects(value: Any) -> list[Any]:
-        if isinstance(value, dict) and keys_for(tuple(value := _flat(value) if nested else value)):
-            return [value]
+        if isinstance(value, dict) and not is_by_column(value):
+            fields = _flat(value) if nested else value
+            if keys_for(tuple(fields)):
+                return [fields]
         return [_flat(inner) if nested and isinstance(inner, dict) else inner for inner in unwrapped(value)]
 
     def record(order: str, fields: Any) -> Record:
         if not isinstance(fields, dict):
             return Record(reason=Reason.UNEXPECTED_FIELDS)
         if keys := keys_for(tuple(fields)):
-            return _record(source, order, *map(fields.get, keys))
+            return _record(source, order, version_for(keys[1]), *map(fields.get, keys))
         has_user = candidates(tuple(fields), "user_id", chosen.get("user_id"))
         has_text = candidates(tuple(fields), "text", chosen.get("text"))
         return Record(
@@ -89,15 +97,14 @@ def object_reader(source: str, sample: list[Any], reading: Reading) -> Callable[
 
 
 def _flat(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in fields.items():
         flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flat
 
 
-def _record(
-    source: str, order: str, user: Any, post: Any, thread: Any, lang: Any, time: Any, text: Any
-) -> Record:
+def _record(source: str, order: str, version: int | None, *cells: Any) -> Record:
+    user, post, thread, lang, time, text = cells
     try:
         user_id = id_text(user)
         if user_id and is_rounded(user_id):
@@ -113,6 +120,7 @@ def _record(
             lang if type(lang) is str else None,
             None if time is None else microseconds(time, order),
             text,
+            version,
         )
     except TypeError:
         return Record(reason=Reason.UNEXPECTED_FIELDS)
@@ -123,4 +131,4 @@ def _record(
 def _optional_id(value: Any) -> str | None:
     """A rounded id, or a word for none, would make different posts look like copies of one."""
     text = id_text(value)
-    return None if text is None or text in _NO_ID or is_rounded(text) else text
+    return None if text is None or text in NO_ID or is_rounded(text) else text

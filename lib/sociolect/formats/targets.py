@@ -14,6 +14,8 @@ MOST_CLASSES = 50
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "-", "--", ".", "?", "xx", "xx-xx", "\\n"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|null!|div/0!|value!|ref!|name\?|num!)")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,' ]*|[.,]\d+)(e[+-]?\d+)? ?%?")
+_FRACTION = re.compile(r"\d[.,]\d")
+_ACCOUNTING = re.compile(r"\((\d+[.,]\d+)\)|(\d+[.,]\d+)-")  # Ways to write a negative number.
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _RANGE = re.compile(
     r"(\d+(?:[.,]\d+)?)(?: ?(?:-|to) ?(?:\d+(?:[.,]\d+)?|xx)|\+|s| (?:or|and) [a-z]+)?(?: [a-z ]+)?"
@@ -44,6 +46,8 @@ def target_name(header: str) -> str:
 def label_text(cell: str) -> str | None:
     """A label without what people vary: case, spaces and kinds of dash. None if it is missing."""
     text = " ".join(re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", cell)).casefold().split())
+    if found := _ACCOUNTING.fullmatch(text):
+        return f"-{found[1] or found[2]}"
     return None if text in _MISSING or _SPREADSHEET_ERROR.fullmatch(text) else text
 
 
@@ -51,7 +55,7 @@ def why_no_target(name: str, cells: Cells) -> str | None:
     """Why a column should not become a target unless the user says so."""
     values = [cell for cell in cells if cell is not None]
     distinct = set(values)
-    are_numbers = _share_of_numbers(values) >= 0.8
+    are_numbers = _are_numbers(values)
     if _TIME_NAME.search(name) or 2 * sum(map(looks_like_time, values[:200])) > len(values[:200]):
         return "it holds times"
     if _ID_NAME.search(name):
@@ -63,9 +67,9 @@ def why_no_target(name: str, cells: Cells) -> str | None:
     if (
         _TEXT_NAME.search(name)
         or len(distinct) > MOST_CLASSES
-        or (rarely_repeats and not _in_order(distinct))
+        or (rarely_repeats and not natural_order(distinct))
     ):
-        return "it holds free text"
+        return "it holds free text, or too many different values"
     return None
 
 
@@ -74,22 +78,23 @@ def make_target(
 ) -> tuple[Target, Sequence[str | float | None]]:
     """A target of the given or the evident `kind`, and its values."""
     values = [cell for cell in cells if cell is not None]
-    share = _share_of_numbers(values)
-    if kind == "numeric" or (kind is None and share >= 0.8 and not _has_ranges(values)):
+    if kind == "numeric" or (kind is None and _are_numbers(values) and not _has_ranges(values)):
         numbers = _numbers(source, name, cells, decimal_mark)
         distinct = {number for number in numbers if number is not None}
         if kind or distinct not in ({0, 1}, {1, 2}, {-1, 1}):
             return Target(name, "numeric"), numbers
-    if share == 1:  # 1 and 1.0 are one class.
+    if _share_of_numbers(values) == 1:  # 1 and 1.0 are one class.
         cells = [cell and re.sub(r"[.,]0{1,2}$", "", cell) for cell in cells]
         kind = kind or "categorical"
+    spellings = set(cells)
+    cells = [cell[:-1] if cell and cell.endswith(".") and cell[:-1] in spellings else cell for cell in cells]
     classes = {cell for cell in cells if cell is not None}
     if kind and kind not in ("categorical", "ordered"):
         order = [text for part in kind.split("<") if (text := label_text(part))]
         if unknown := sorted(classes - set(order)):
             raise DataError(f'{source}: the order that --kinds gives for "{name}" lacks {listing(unknown)}.')
         return Target(name, "ordered", tuple(text for text in dict.fromkeys(order) if text in classes)), cells
-    if kind != "categorical" and (natural := _in_order(classes)):
+    if kind != "categorical" and (natural := natural_order(classes)):
         return Target(name, "ordered", natural), cells
     if kind == "ordered":
         raise DataError(
@@ -103,10 +108,16 @@ def _share_of_numbers(values: Sequence[str]) -> float:
     return sum(_NUMBER.fullmatch(value) is not None for value in values) / max(len(values), 1)
 
 
+def _are_numbers(values: Sequence[str]) -> bool:
+    """Whether these are meant as numbers, though some may be mistyped."""
+    share = _share_of_numbers(values)
+    return share >= 0.8 or (share >= 0.5 and any(_FRACTION.search(value) for value in values))
+
+
 def _has_ranges(values: Sequence[str]) -> bool:
     """As in 0, 1, 2, 3+."""
     distinct = set(values)
-    return len(distinct) <= 12 and _share_of_numbers(values) < 1 and bool(_in_order(distinct))
+    return len(distinct) <= 12 and _share_of_numbers(values) < 1 and bool(natural_order(distinct))
 
 
 def _numbers(source: str, name: str, cells: Cells, decimal_mark: str) -> list[float | None]:
@@ -146,7 +157,7 @@ def _evident_mark(source: str, name: str, texts: list[str]) -> str:
     return "point"
 
 
-def _in_order(classes: set[str]) -> tuple[str, ...]:
+def natural_order(classes: set[str]) -> tuple[str, ...]:
     """The classes in their natural order; empty if they have none."""
     for scale in _SCALES:
         if len(classes) > 1 and classes <= set(scale):

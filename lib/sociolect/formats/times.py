@@ -17,7 +17,7 @@ _LATEST = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100, counted from 1899-12-30.
 _MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "#n/a", "\\n"}
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE]\+?\d+)?")
-_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")  # 20240131 or 20240131120000
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)| \([A-Za-z ]+\)$")  # dateutil takes GMT+2 for -02:00.
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
@@ -71,7 +71,9 @@ def _evident_order(found: re.Match[str]) -> str | None:
     return "dmy" if int(found[1]) > 12 or found[2] == "." else None
 
 
-def _from_number(number: float) -> int:
+def _from_number(number: float) -> int | None:
+    if type(number) is int and _COMPACT.fullmatch(str(number)):
+        return _from_text(str(number), "auto")
     if _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
         return round((number - _SPREADSHEET_DAYS[0]) * 86_400) * 10**6
     for bound, unit in EPOCH_UNITS:

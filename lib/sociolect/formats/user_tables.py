@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +13,15 @@ from sociolect.errors import DataError
 from sociolect.formats.columns import candidates, find_column, key
 from sociolect.formats.grids import Grid, IsHeader, Row, is_workbook, read_delimited, read_workbook
 from sociolect.formats.ids import id_text, is_rounded, rounded_ids_error
-from sociolect.formats.json_values import free_values, unwrapped
+from sociolect.formats.json_values import free_values, is_by_column, unwrapped
 from sociolect.formats.pan import TRUTH_SEPARATOR, read_truth
 from sociolect.formats.posts import syntax
 from sociolect.formats.streams import Content, explained, open_content
 
 MAX_BYTES = 2**30
 _USER_FLAG = "--labels-user-column"
+_COMMENT = re.compile(r"(^|\s)#\s.*")
+_SUMMARIES = {"Total", "TOTAL", "Totals", "Grand Total", "Sum", "Mean", "Average"}
 _QUALTRICS_OWN = {
     *("startdate", "enddate", "status", "ipaddress", "progress", "durationinseconds", "finished"),
     *("recordeddate", "responseid", "recipientlastname", "recipientfirstname", "recipientemail"),
@@ -35,6 +38,15 @@ class UserTable:
     columns: list[tuple[str, list[str]]]
     bookkeeping: frozenset[str] = frozenset()
     rows_without_id: int = 0
+
+    def without_summary(self) -> "UserTable":
+        """Less the rows, such as Total, that a spreadsheet has at the bottom."""
+        end = len(self.user_ids)
+        while end and self.user_ids[end - 1] in _SUMMARIES:
+            end -= 1
+        columns = [(header, cells[:end]) for header, cells in self.columns]
+        anonymous = self.rows_without_id + len(self.user_ids) - end
+        return UserTable(self.source, self.user_ids[:end], columns, self.bookkeeping, anonymous)
 
 
 def read_user_table(name: str, data: bytes, encoding: str, user_column: str | None = None) -> UserTable:
@@ -73,7 +85,7 @@ def read_user_ids(name: str, data: bytes, encoding: str) -> set[str]:
     with explained(name, encoding):
         content = open_content(name, io.BytesIO(data))
         if syntax(content) == "csv":
-            lines = [line.strip() for line in content.in_utf8(encoding).text() if not line.startswith("#")]
+            lines = [_COMMENT.sub("", line).strip() for line in content.in_utf8(encoding).text()]
             # A header stays among the ids: it excludes nobody, unless it is somebody's name after all.
             if not any(mark in line for line in lines for mark in (",", ";", "\t", "|", TRUTH_SEPARATOR)):
                 return {user_id for line in lines if (user_id := _user_id(name, line.strip('"')))}
@@ -122,7 +134,7 @@ def _parquet_rows(content: Content) -> list[dict[str, Any]]:
 
 def _json_rows(content: Content, is_header: IsHeader) -> Iterator[tuple[int, Any]]:
     for line, value in free_values(content):
-        is_row = isinstance(value, dict) and is_header(list(value))
+        is_row = isinstance(value, dict) and is_header(list(value)) and not is_by_column(value)
         for row in [value] if is_row else unwrapped(value):
             yield line, row if isinstance(row, dict) else {"user_id": row}
 
@@ -136,10 +148,6 @@ def _from_objects(objects: list[tuple[int, dict[str, Any]]]) -> Grid:
 def _text(value: Any) -> str:
     if isinstance(value, dict | list):
         return json.dumps(value, default=str)
-    return (
-        ""
-        if value is None or value != value
-        else id_text(value) or ""
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, float):
+        return id_text(value) or ""
+    return "" if value is None else str(value)

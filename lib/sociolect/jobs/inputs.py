@@ -1,7 +1,7 @@
 """Posts and labels, as every job reads them."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -36,6 +36,7 @@ _WRITERS_OF_POSTS = ("ingest", "parse", "translate")
 _FIXES = {
     Reason.NOT_UTF8: "Name the files' encoding with --encoding",
     Reason.UNREADABLE_TIME: "Check --date-order, or do without times with --time-column none",
+    Reason.TOO_LARGE: "Export the posts as JSON Lines, one a line",
     Reason.UNEXPECTED_FIELDS: "Check --format",
     Reason.WRONG_NUMBER_OF_CELLS: "Put quotes around cells that hold the separator or a line break",
 }
@@ -46,7 +47,8 @@ def load_posts(
 ) -> DataFrame:
     """The posts, lazily. Their counts and gates are left with `draft`; without one they apply at once.
 
-    Archives are kept on the executors' disks once decompressed, unless the caller promises to `read_once`.
+    A caller that only writes the frame out can promise to `read_once`: archives are then not kept on the
+    executors' disks, and an empty input shows only when the draft is checked.
     """
     source, hashed_with = _find(spark, settings)
     flow = _flow(spark, source, settings, hashed_with, keep=source.is_compressed and not read_once)
@@ -55,10 +57,9 @@ def load_posts(
         _judge(flow.counted(), settings)
         return flow.posts().select(*columns)
 
-    selects = settings.since or settings.until or settings.exclude_users or source.may_have_withdrawals
-    if (selects or not source.has_a_post) and flow.records.where(
-        "reason is null and text is not null"
-    ).isEmpty():
+    # Now, so that no caller has to explain an empty frame. It reads only up to the first post.
+    is_certain = source.has_a_post and not (settings.since or settings.until or settings.exclude_users)
+    if not (is_certain or read_once) and flow.is_empty():
         _judge(flow.counted(), settings)
     posts, tally = flow.observed()
     draft.record[ID_KEY_ENTRY] = hashed_with or settings.id_key_name
@@ -67,16 +68,23 @@ def load_posts(
 
 
 def load_labels(
-    spark: SparkSession, location: str, settings: LabelsOptions, extra_columns: Sequence[str] = ()
+    spark: SparkSession,
+    location: str,
+    settings: LabelsOptions,
+    extra_columns: Sequence[str] = (),
+    known_kinds: Mapping[str, str] | None = None,
 ) -> Labels:
-    """Read labels on the driver, and say how each column was taken."""
+    """Read labels on the driver, and say how each column was taken.
+
+    With `known_kinds`, such as a model's, the targets are those of its names that have labels here.
+    """
     place = locate(spark, location)
     encoding = settings.labels_encoding or settings.encoding
     tables = [
         read_user_table(file.location, _small_file(spark, file), encoding, settings.labels_user_column)
         for file in label_files(place)
     ]
-    labels, notes = make_labels(place.location, tables, settings, extra_columns)
+    labels, notes = make_labels(place.location, tables, settings, extra_columns, known_kinds)
     for note in notes:
         say(f"labels: {note}")
     return labels
@@ -175,6 +183,9 @@ def _flow(
         records = selection.mark_excluded(records, excluded)
         reasons.append(Reason.EXCLUDED_USER)
 
+    if settings.hash_user_ids:
+        records = selection.without_ids_in_paths(records)
+
     def tidied(posts: DataFrame) -> DataFrame:
         if settings.lang or not source.is_ours:
             posts = posts.withColumn(
@@ -195,15 +206,13 @@ def _conclude(flow: Flow, tally: Tally, settings: PostsOptions, draft: Draft) ->
         draft.record["formats"] = list(flow.source.formats)
         draft.counts["posts"] = {"in": tally.records_in, "kept": tally.kept, "dropped": dict(tally.dropped)}
         say(f"posts: kept {tally.kept:,} of {tally.records_in:,} records{_drops(tally)}")
+        if settings.exclude_users and not tally.dropped[Reason.EXCLUDED_USER]:
+            say(f"posts: nobody in {settings.exclude_users} has a post here")
         if tally.count(REJECTED) > len(tally.noted):
             write_table(flow.rejected(), draft.folder / REJECTED_FOLDER)
         elif tally.noted:
-            rows = [dict(zip(REJECTION, row, strict=True)) for row in tally.noted]
-            table = pa.Table.from_pylist(rows, pa.schema(map(RECORDS.field, REJECTION)))
-            pq.write_table(
-                table.sort_by([(name, "ascending") for name in ("file", "from_byte", "line")]),
-                file := io.BytesIO(),
-            )
+            table = pa.Table.from_pylist(tally.noted, pa.schema(map(RECORDS.field, REJECTION)))
+            pq.write_table(table, file := io.BytesIO())
             (draft.folder / REJECTED_FOLDER / "part-00000.parquet").write_bytes(file.getvalue())
     finally:
         flow.source.records.unpersist()
@@ -215,7 +224,8 @@ def _judge(tally: Tally, settings: PostsOptions) -> None:
     allowed = max(settings.max_broken * tally.records_in, 1 if settings.max_broken and tally.kept else 0)
     if broken > allowed:
         commonest = max(BROKEN, key=lambda reason: tally.dropped[reason])
-        places = [f" One is in {row[0]}, line {row[1]}." for row in tally.noted if row[2:] == (0, commonest)]
+        examples = [row for row in tally.noted if row["reason"] == commonest and not row["from_byte"]]
+        places = [f" One is in {row['file']}, line {row.get('line', 1)}." for row in examples]
         raise DataError(
             f"{settings.posts}: {broken:,} of {tally.records_in:,} records are broken, mostly as "
             f"{commonest}, and --max-broken allows {settings.max_broken:.4g} of them.{''.join(places[:1])} "

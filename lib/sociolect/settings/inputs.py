@@ -118,6 +118,11 @@ class PostsOptions(ReadingOptions):
         0.05, ge=0, le=1, description="Fail if more than this share of the records is broken"
     )
 
+    @field_serializer("posts", when_used="json")
+    def _record_when_read(self, posts: str) -> str:
+        """A catalog table has no files to show a change, so no earlier result may pass for up to date."""
+        return f"{posts} as of {datetime.now(UTC).isoformat()}" if self.format == "catalog" else posts
+
     @model_validator(mode="after")
     def _is_a_period(self) -> Self:
         if self.since and self.until and self.since >= self.until:

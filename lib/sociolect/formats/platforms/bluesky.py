@@ -18,11 +18,33 @@ class _Reply(Struct):
     root: _Reference
 
 
+class _Span(Struct, rename="camel"):
+    byte_start: int
+    byte_end: int
+
+
+class _Facet(Struct):
+    index: _Span
+    features: list[dict[str, Any]]
+
+
 class _Post(Struct, rename="camel"):
     text: str
     created_at: str | None = None
     langs: list[str] | None = None
     reply: _Reply | None = None
+    facets: list[_Facet] | None = None
+
+    def with_whole_links(self) -> str:
+        """The app shows a link as a.example/lo..., which would pass for words."""
+        text = self.text.encode()
+        for facet in sorted(self.facets or (), key=lambda facet: -facet.index.byte_start):
+            start, end = facet.index.byte_start, facet.index.byte_end
+            shown = text[start:end].removesuffix(b"...")
+            for link in (str(feature.get("uri", "")).encode() for feature in facet.features[:1]):
+                if b"." in shown and link.partition(b"://")[2].startswith((shown, b"www." + shown)):
+                    text = text[:start] + link + text[end:]
+        return text.decode(errors="replace")
 
 
 class _Commit(Struct):
@@ -57,4 +79,4 @@ class Bluesky(Struct):
         lang = post.langs[0] if post.langs and len(post.langs) == 1 else None
         version = min(max(self.time_us, 0), WITHDRAWAL - 1)
         time = microseconds(post.created_at)
-        return (Record(self.did, commit.rkey, thread_id, lang, time, post.text, version),)
+        return (Record(self.did, commit.rkey, thread_id, lang, time, post.with_whole_links(), version),)

@@ -29,7 +29,7 @@ class Reddit(Struct, gc=False):
             "author" in fields
             and not fields.keys().isdisjoint(("created_utc", "subreddit", "link_id"))
             and not fields.keys().isdisjoint(("body", "selftext", "title"))
-            and "text" not in fields
+            and fields.keys().isdisjoint(("text", "content"))
         )
 
     def records(self) -> Sequence[Record]:

@@ -60,7 +60,9 @@ class Twitter(Struct):
             return False
         if isinstance(tweet.get("user"), dict):
             return "id_str" in tweet or not tweet["user"].keys().isdisjoint(("id_str", "screen_name"))
-        return "id" in tweet and ("author_id" in tweet or any(name in tweet for name in _V2_ONLY[:3]))
+        # A plain table can have an id, an author_id and a text too, but not ids as long as a tweet's.
+        is_v2 = tweet is not fields or len(str(tweet.get("id"))) > 15 or not tweet.keys().isdisjoint(_V2_ONLY)
+        return is_v2 and "id" in tweet and ("author_id" in tweet or isinstance(tweet.get("author"), dict))
 
     def records(self) -> Sequence[Record]:
         """A page's `includes` are other people's tweets or repeats, so they are not read."""

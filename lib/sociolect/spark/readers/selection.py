@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from sociolect.formats.ids import hashed_id
 from sociolect.formats.platforms.reddit import DELETED_TEXTS, DROPPED_AUTHORS
-from sociolect.formats.records import WITHDRAWAL, Reason
+from sociolect.formats.records import UNSURE_ID, WITHDRAWAL, Reason
 from sociolect.settings.languages import language_codes
 
 
@@ -42,12 +42,16 @@ def mark_repeats(posts: DataFrame, with_withdrawals: bool) -> DataFrame:
 
     The latest version stands, then the longest text; a hash settles the rest whatever the rows' order.
     """
-    posts = posts.withColumn("tie", F.xxhash64("text", "created_at", "lang", "thread_id")).repartition(
-        "user_id"
-    )
-    best_first = ("post_id", F.desc("version"), F.desc(F.octet_length("text")), "tie")
-    copies = Window.partitionBy("user_id").orderBy(*best_first)
-    reason = F.when(F.lag("post_id").over(copies) == F.col("post_id"), Reason.DUPLICATE.value)
+    keys = {
+        "sameness": F.when(F.col("version") == UNSURE_ID, F.xxhash64("text")),
+        "tie": F.xxhash64("text", "created_at", "lang", "thread_id"),
+    }
+    posts = posts.withColumns(keys).repartition("user_id")
+    best_first = (F.desc("version"), F.desc(F.octet_length("text")), "tie")
+    copies = Window.partitionBy("user_id").orderBy("post_id", "sameness", *best_first)
+    same_id = F.lag("post_id").over(copies) == F.col("post_id")
+    same_text = F.coalesce(F.lag("sameness").over(copies) == F.col("sameness"), F.lit(True))
+    reason = F.when(same_id & same_text, Reason.DUPLICATE.value)
     if with_withdrawals:  # A notice sorts just before the copies of its post.
         so_far = copies.rowsBetween(Window.unboundedPreceding, Window.currentRow)
         last_withdrawn = F.last(F.when(is_withdrawal(), F.col("post_id")), ignorenulls=True).over(so_far)
@@ -71,6 +75,12 @@ def with_hashed_ids(posts: DataFrame, key: bytes) -> DataFrame:
         return user_ids.map({user_id: hashed_id(key, user_id) for user_id in user_ids.dropna().unique()})
 
     return posts.withColumn("user_id", hashed("user_id"))
+
+
+def without_ids_in_paths(records: DataFrame) -> DataFrame:
+    """A file or folder may be named after its user, and a rejected record is listed with its path."""
+    masked = "replace(replace(file, '/' || user_id || '.', '/USER.'), '=' || user_id || '/', '=USER/')"
+    return records.withColumn("file", F.expr(f"if(user_id is null, file, {masked})"))
 
 
 def normal_language() -> Column:

@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sociolect.errors import DataError, SettingsError
-from sociolect.formats.columns import FLAGS, find_columns
-from sociolect.formats.ids import EXACT_BELOW, rounded_ids_error
-from sociolect.formats.records import Reading, Reason
+from sociolect.formats.columns import FLAGS, find_columns, is_unsure_id
+from sociolect.formats.ids import EXACT_BELOW, NO_ID, rounded_ids_error
+from sociolect.formats.records import UNSURE_ID, Reading, Reason
 from sociolect.formats.times import EPOCH_UNITS, microseconds, settle_date_order
 from sociolect.spark.parquet import literal_uri, named, spark_schema
 from sociolect.spark.readers.source import RECORDS, Source
@@ -22,12 +22,18 @@ from sociolect.tables import POSTS
 _NANOSECONDS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
 _REASONS = (Reason.NO_USER_ID, Reason.NO_TEXT, Reason.UNREADABLE_TIME)
 _SAMPLE_ROWS = 1000
+_UNREADABLE = -(2**62)
 _ISO_TIME = r"^\d{4}-\d\d-\d\d"
 
 
 def read_parquet(place: Place, files: Sequence[File]) -> DataFrame:
     """The table in `files`, with the columns that folders such as lang=en stand for."""
     spark = place.spark
+    if any((place / log).exists() for log in ("_delta_log", ".hoodie")):
+        raise SettingsError(
+            f"{place} is a Delta or Hudi table, whose files still hold deleted rows. "
+            "Give its name with --format catalog."
+        )
     # Spark refuses pandas' nanosecond times otherwise. It looks at this again when a job runs.
     spark.conf.set(_NANOSECONDS_AS_LONG, "true")
     locations = [literal_uri(Place(spark, file.location)) for file in files]
@@ -84,7 +90,7 @@ def table_source(source: str, format: str, table: DataFrame, reading: Reading) -
                 f'{source}: the column "{found[role]}" holds {kind.typeName()}s, not a {role}. '
                 f"Name another, or a field as in {found[role]}.id, with {FLAGS[role]}."
             )
-    columns = {role: F.col(role).cast("string") for role in ("lang", "text") if role in kinds}
+    columns = {role: F.col(role).cast("string") for role in kinds.keys() & {"lang", "text"}}
     for role in kinds.keys() & {"user_id", "post_id", "thread_id"}:
         columns[role] = _id(source, table, role, kinds[role])
     reason = F.when(columns["user_id"].isNull(), Reason.NO_USER_ID.value).when(
@@ -93,6 +99,8 @@ def table_source(source: str, format: str, table: DataFrame, reading: Reading) -
     if "created_at" in kinds:
         columns["created_at"], is_unreadable = _time(source, table, kinds["created_at"], reading)
         reason = reason if is_unreadable is None else reason.when(is_unreadable, Reason.UNREADABLE_TIME.value)
+    if is_unsure_id(found.get("post_id"), reading.columns):
+        columns["version"] = F.lit(UNSURE_ID).cast("long")
     columns |= {"reason": reason, "file": F.input_file_name()}
     return Source(table.select(*_filled(columns)), (format,), _REASONS, may_have_post_ids="post_id" in kinds)
 
@@ -127,38 +135,46 @@ def _id(source: str, table: DataFrame, role: str, kind: T.DataType) -> Column:
         whole = F.when(value == F.floor(value), value.cast("long").cast("string"))
         return F.when(is_exact, F.coalesce(whole, value.cast("string")))
     text = F.trim(value.cast("string"))
-    return F.when(text != "", text)
+    return F.when(text != "" if role == "user_id" else ~text.isin("", *sorted(NO_ID)), text)
 
 
 def _time(source: str, table: DataFrame, kind: T.DataType, reading: Reading) -> tuple[Column, Column | None]:
-    """The times, and where there can be any, which of them are unreadable."""
+    """The times, and where there can be any, which of them are unreadable.
+
+    The JVM reads ISO 8601 and counts since 1970. Python takes over if a sample has any other spelling.
+    """
     value = F.col("created_at")
     if isinstance(kind, T.NumericType):
-        moment = F.lit(None).cast("long")
-        for bound, unit in reversed(EPOCH_UNITS):
-            scaled = value * int(unit) if unit >= 1 else F.expr("cast(created_at as decimal(38, 0)) div 1000")
-            if unit > 1 and isinstance(kind, T.IntegralType):
-                scaled = value.cast("long") * int(unit)
-            moment = F.when(F.abs(value) < bound, scaled.cast("long")).otherwise(moment)
-        return F.timestamp_micros(moment), None
-    if not isinstance(kind, T.StringType):
+        in_jvm, is_missing = _epoch_time(kind), value.isNull() | F.isnan(value)
+    elif isinstance(kind, T.StringType):
+        in_jvm = F.when(value.rlike(_ISO_TIME), F.expr("try_cast(created_at as timestamp)"))
+        is_missing = value.isNull() | (value == "")
+    else:
         return value.cast("timestamp"), None
-    sample = table.select(value).where(value.isNotNull()).limit(_SAMPLE_ROWS)
-    in_jvm = F.when(value.rlike(_ISO_TIME), F.expr("try_cast(created_at as timestamp)"))
-    rows = sample.select(value, in_jvm.isNotNull() | (value == "")).collect()
-    if all(is_read for _, is_read in rows):
-        return in_jvm, in_jvm.isNull() & (value != "")
-    order = settle_date_order(source, (text for text, _ in rows), reading.date_order)
-    unreadable = -(2**62)
+    sample = table.where(~is_missing).select(value, in_jvm.isNotNull()).limit(_SAMPLE_ROWS).collect()
+    if all(is_read for _, is_read in sample):
+        return in_jvm, in_jvm.isNull() & ~is_missing
+    order = settle_date_order(source, (text for text, _ in sample), reading.date_order)
 
     def parse(text: str | None) -> int | None:
         try:
             return microseconds(text, order)
         except ValueError:
-            return unreadable
+            return _UNREADABLE
 
     @F.pandas_udf("long")  # type: ignore[call-overload]
-    def parsed(texts: pd.Series) -> pd.Series:
+    def parse_all(texts: pd.Series) -> pd.Series:
         return pd.Series([parse(text) for text in texts], dtype="Int64")
 
-    return F.timestamp_micros(F.nullif(parsed(value), F.lit(unreadable))), parsed(value) == unreadable
+    parsed = parse_all(value.cast("string"))
+    return F.timestamp_micros(F.when(parsed != _UNREADABLE, parsed)), parsed == _UNREADABLE
+
+
+def _epoch_time(kind: T.DataType) -> Column:
+    """Null for numbers that may be something else, such as 20240131 or a spreadsheet's days."""
+    number = "cast(created_at as long)" if isinstance(kind, T.IntegralType) else "cast(created_at as double)"
+    cases = [f"when {number} < 1e8 or {number} between 1.9e13 and 2.1e13 then null"]
+    for bound, unit in EPOCH_UNITS:
+        scaled = f"{number} * {int(unit)}" if unit >= 1 else "cast(created_at as decimal(38, 0)) div 1000"
+        cases.append(f"when {number} < {bound:.0e} then cast({scaled} as long)")
+    return F.timestamp_micros(F.expr(f"case {' '.join(cases)} end"))

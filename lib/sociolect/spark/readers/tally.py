@@ -4,6 +4,7 @@ Spark reports an observation once, for the first action, which may have read onl
 So what was observed is believed only if it agrees with an independent total.
 """
 
+import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from sociolect.spark.readers.source import END_OF_PART, PLACE, Source
 
 _REPORT_SECONDS = 2.0
 _AFTER_SHUFFLE = (Reason.DUPLICATE, Reason.DELETED_POST, Reason.NOT_A_POST)
+_ORDER = ("file", "from_byte", "line")
 REJECTION = [*PLACE.names, "reason"]
 
 Step = Callable[[DataFrame], DataFrame]
@@ -31,7 +33,7 @@ class Tally:
 
     records_in: int
     dropped: Counter[str]
-    noted: list[tuple[Any, ...]]
+    noted: list[dict[str, Any]]
 
     @property
     def kept(self) -> int:
@@ -83,6 +85,9 @@ class Flow:
         marked = self.repeats(self.tidied(_kept(self.records)))
         return _tally(before, marked.agg(*_counts(_AFTER_SHUFFLE)).collect()[0].asDict())
 
+    def is_empty(self) -> bool:
+        return _kept(self.records).where(F.col("text").isNotNull()).select().isEmpty()
+
     def rejected(self) -> DataFrame:
         return self.records.where(F.col("reason").isin(*map(str, REJECTED))).select(*REJECTION)
 
@@ -90,7 +95,8 @@ class Flow:
         if self.source.parts is None:
             return _counts(self.reasons)
         is_noted = F.col("is_noted") & (F.col("reason") != Reason.EXCLUDED_USER.value)
-        noted = F.collect_list(F.when(is_noted, F.struct(*REJECTION))).alias("noted")
+        # As JSON, because Spark 3.5 hands only plain values from an observation to Python.
+        noted = F.to_json(F.collect_list(F.when(is_noted, F.struct(*REJECTION)))).alias("noted")
         return [*_counts([*self.reasons, END_OF_PART]), noted]
 
     def _is_whole(self, before: dict[str, Any]) -> bool:
@@ -109,7 +115,9 @@ def _counts(reasons: Sequence[str]) -> list[Column]:
 
 def _tally(before: dict[str, Any], after: dict[str, Any] | None) -> Tally:
     dropped = Counter({str(why): before.get(why, 0) + (after or {}).get(why, 0) for why in Reason})
-    noted = [tuple(row) for row in before.get("noted", ())]
+    noted = sorted(
+        json.loads(before.get("noted", "[]")), key=lambda row: [row.get(name, 0) for name in _ORDER]
+    )
     return Tally(before["rows"] - before.get(END_OF_PART, 0), +dropped, noted)
 
 

@@ -1,0 +1,167 @@
+"""Ingest against Spark's own readers, its memory on a growing .zst, and many small XML files.
+
+Run as `python -m tests.benchmarks.bench_ingest`, with SOCIOLECT_CORPORA set. The records are made up from
+real Reddit texts and the fields of a real Pushshift dump.
+"""
+
+import argparse
+import bz2
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import zstandard
+from pyspark.sql import functions as F
+
+import sociolect
+from sociolect.spark.session import start
+
+REDDIT_SCHEMA = "author string, id string, link_id string, created_utc long, body string"
+STREAM = """
+import sys
+from sociolect.formats.posts import read_records
+from sociolect.formats.records import Reading
+count = sum(1 for _ in read_records(sys.argv[1], open(sys.argv[1], "rb"), Reading()))
+print(count, next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+def comments(corpora, count):
+    fields = json.loads(
+        bz2.decompress((corpora / "formats/reddit/RC_2006-01.bz2").read_bytes()).splitlines()[0]
+    )
+    texts = pq.read_table(corpora / "reddit/posts.parquet", columns=["text"])["text"].to_pylist()
+    for n in range(count):
+        m = n - 1 if n % 100 == 99 else n  # One in a hundred is a repeat.
+        yield fields | {
+            "author": f"user{m * 7919 % 50_021}",
+            "id": f"{m:x}",
+            "link_id": f"t3_{m // 20:x}",
+            "created_utc": 1_600_000_000 + m,
+            "body": texts[m % len(texts)],
+        }
+
+
+def cpu_seconds():
+    """Of this process and all below it: the JVM, and the Python workers."""
+    stats = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+        except OSError:
+            continue
+    family = [os.getpid()]
+    for pid in family:
+        family += [child for child, stat in stats.items() if int(stat[1]) == pid]
+    return sum(int(ticks) for pid in family for ticks in stats[pid][11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def best(jobs, out, runs):
+    """Each job's least wall and CPU seconds, taking turns."""
+    times = [[] for _ in jobs]
+    for _ in range(runs):
+        for job, own in zip(jobs, times, strict=True):
+            shutil.rmtree(out, ignore_errors=True)
+            wall, cpu = time.perf_counter(), cpu_seconds()
+            job()
+            own.append((time.perf_counter() - wall, cpu_seconds() - cpu))
+    return [tuple(map(min, zip(*own, strict=True))) for own in times]
+
+
+def write_like_ingest(frame, out):
+    frame.select(
+        F.col("author").alias("user_id"),
+        F.col("id").alias("post_id"),
+        F.col("link_id").alias("thread_id"),
+        F.lit(None).cast("string").alias("lang"),
+        F.timestamp_seconds("created_utc").alias("created_at"),
+        F.col("body").alias("text"),
+    ).dropDuplicates(["user_id", "post_id"]).write.parquet(str(out))
+
+
+def against_spark(spark, corpora, folder, count, runs):
+    lines, table, out = folder / "comments.jsonl", folder / "comments.csv", folder / "out"
+    names = [field.split()[0] for field in REDDIT_SCHEMA.split(",")]
+    with open(lines, "w") as as_json, open(table, "w", newline="") as as_csv:
+        writer = csv.writer(as_csv)
+        writer.writerow(names)
+        for n, comment in enumerate(comments(corpora, count)):
+            as_json.write(json.dumps(comment, separators=(",", ":")) + "\n")
+            if n < count // 4:
+                writer.writerow([comment[name] for name in names])
+    read = spark.read.schema(REDDIT_SCHEMA)
+    cases = [
+        (f"{count:,} Reddit records, JSON Lines", lines, lambda: read.json(str(lines))),
+        (
+            f"{count // 4:,} rows, CSV",
+            table,
+            lambda: read.csv(str(table), header=True, multiLine=True, escape='"'),
+        ),
+    ]
+    print(
+        "| Input | ingest, s (CPU s) | Spark's reader with a schema, s (CPU s) | Ratio |\n|---|---|---|---|"
+    )
+    for name, path, peer in cases:
+        ours, theirs = best(
+            [
+                lambda path=path: sociolect.ingest(posts=path, out=out, spark=spark),
+                lambda peer=peer: write_like_ingest(peer(), out),
+            ],
+            out,
+            runs,
+        )
+        cells = [f"{wall:.1f} ({cpu:.1f})" for wall, cpu in (ours, theirs)]
+        print(f"| {name} | {' | '.join(cells)} | {ours[0] / theirs[0]:.2f} ({ours[1] / theirs[1]:.2f}) |")
+    return lines
+
+
+def small_files(spark, corpora, folder, runs):
+    authors = [path.read_bytes() for path in sorted((corpora / "formats/pan17-xml").glob("*.xml"))]
+    (folder / "xml").mkdir()
+    for n in range(10_000):
+        documents = authors[n % len(authors)].split(b"</document>")
+        (folder / "xml" / f"{n}.xml").write_bytes(b"</document>".join([*documents[:10], documents[-1]]))
+    out = folder / "out"
+    [(wall, cpu)] = best([lambda: sociolect.ingest(posts=folder / "xml", out=out, spark=spark)], out, runs)
+    print(f"| 10,000 XML files of 10 posts | {wall:.1f} ({cpu:.1f}) | | |")
+
+
+def memory(lines, folder):
+    """The peak of a process that does what a task does with an archive. It grows only to fill the window."""
+    print("\n| .zst | Window, MiB | Decompressed, MiB | Reader's peak memory, MiB |\n|---|---|---|---|")
+    for window_log in (23, 31):
+        for share in (10, 1):
+            size = lines.stat().st_size // share
+            settings = zstandard.ZstdCompressionParameters.from_level(1, window_log=window_log)
+            archive = folder / "comments.zst"
+            compressor = zstandard.ZstdCompressor(compression_params=settings)
+            with open(lines, "rb") as source, compressor.stream_writer(open(archive, "wb")) as sink:
+                while source.tell() < size:
+                    sink.write(source.read(2**20) + source.readline())
+            report = subprocess.run([sys.executable, "-c", STREAM, archive], capture_output=True, check=True)
+            count, peak = map(int, report.stdout.split())
+            print(f"| {count:,} records | {2**window_log >> 20:,} | {size >> 20:,} | {peak >> 10:,} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=2)
+    given = parser.parse_args()
+    corpora = Path(os.environ["SOCIOLECT_CORPORA"])
+    spark = start("bench_ingest")
+    with tempfile.TemporaryDirectory() as name:
+        lines = against_spark(spark, corpora, Path(name), given.records, given.runs)
+        small_files(spark, corpora, Path(name), given.runs)
+        memory(lines, Path(name))
+
+
+if __name__ == "__main__":
+    main()

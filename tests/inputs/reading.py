@@ -1,0 +1,45 @@
+"""Reading files as the executors and the driver do, without Spark."""
+
+import io
+import json
+from collections import Counter
+from pathlib import Path
+
+from sociolect.formats.labels import make_labels
+from sociolect.formats.posts import read_records
+from sociolect.formats.records import Reading
+from sociolect.formats.user_tables import read_user_table
+from sociolect.settings.inputs import LabelsOptions
+
+SAMPLES = Path(__file__).parent / "samples"
+FIVE_POSTS = {
+    ("1294030472427835393", "11", 'she said "hi", then left\nsecond line'),
+    ("1294030472427835393", "12", "fish & chips at the café 😀"),
+    ("007", "13", "NA"),
+    ("007", "14", "=1+1 <b>not bold</b>"),
+    ("ana", "15", "¡qué día; más largo!"),
+}
+
+
+def as_bytes(content):
+    if isinstance(content, list):
+        content = "".join(json.dumps(value) + "\n" for value in content)
+    return content.encode() if isinstance(content, str) else content
+
+
+def records(content, name="posts", span=None, **reading):
+    return list(read_records(name, io.BytesIO(as_bytes(content)), Reading(**reading), span))
+
+
+def posts(content, name="posts", **reading):
+    return [(r.user_id, r.text) for r in records(content, name, **reading) if r.reason is None]
+
+
+def reasons(content, name="posts", **reading):
+    return Counter(r.reason or "kept" for r in records(content, name, **reading))
+
+
+def labels_and_notes(content, extra=(), known=None, **options):
+    settings = LabelsOptions(**options)
+    table = read_user_table("labels", as_bytes(content), settings.encoding, settings.labels_user_column)
+    return make_labels("labels", [table], settings, extra, known)
