@@ -75,9 +75,8 @@ def main():
     print("|---|---|---|---|---|---|")
     for name, (posts, seconds) in rows.items():
         speed_up = f"{full / seconds:.2f}" if name.startswith("`embed") else ""
-        print(
-            f"| {name} | {posts:,} | {seconds:.1f} | {posts / seconds:,.0f} | {posts / seconds / bare:.0%} | {speed_up} |"
-        )
+        rate = posts / seconds
+        print(f"| {name} | {posts:,} | {seconds:.1f} | {rate:,.0f} | {rate / bare:.0%} | {speed_up} |")
     print(f"\nThe largest difference between --previous and a full run is {difference:.1g}.")
 
 

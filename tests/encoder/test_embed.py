@@ -3,7 +3,10 @@ import pandas as pd
 import pytest
 
 import sociolect
+from sociolect.encoder.folder import Encoder
+from sociolect.encoder.sources import assemble
 from sociolect.stages.embed import USER_EMBEDDINGS, sample_users
+from sociolect.stages.embed_tasks import share
 from tests.encoder.corpus import made_up_posts, reference_vectors
 
 
@@ -58,6 +61,11 @@ def test_the_sample_ignores_order_and_arrow_batches(embed, spark, tmp_path):
 def test_a_prolific_user_is_capped_before_the_shuffle(spark, posts_file, capsys):
     sample_users(spark.read.parquet(str(posts_file)), 100).explain()
     assert "row_number(), 100, Partial" in capsys.readouterr().out
+
+
+def test_a_worker_loads_an_encoder_once(spark, tiny, tmp_path):
+    first, again = (share(spark, encoder, "auto") for encoder in (Encoder(tiny), assemble(tiny, tmp_path)))
+    assert first.load() is again.load()
 
 
 def test_previous_recomputes_only_changes_and_equals_a_full_run(embed, tmp_path):

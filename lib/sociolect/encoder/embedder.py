@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sociolect.encoder import cpu
 from sociolect.encoder.folder import Encoder
@@ -16,6 +17,8 @@ from sociolect.errors import SociolectError
 from sociolect.settings.encoder import Precision
 
 _CUDA_BATCH_TOKENS = 65_536
+# Not cuDNN's, which builds a plan for every new shape.
+_CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 # Made-up posts that show int8 the network's outlier channels. They are fixed, so that a post's vector
 # never depends on the other posts of a job.
 _CALIBRATION = [
@@ -108,7 +111,7 @@ class Embedder:
         """Queue every batch before waiting for any. After running out of memory, batches stay smaller."""
         while batches := list(tokens.batches(self.batch_tokens)):
             try:
-                with torch.inference_mode():
+                with torch.inference_mode(), sdpa_kernel(_CUDA_ATTENTION):
                     found = torch.cat([self.network(tokens.take(posts)) for posts in batches])
                 vectors[np.concatenate(batches)] = found.cpu().numpy()
                 return

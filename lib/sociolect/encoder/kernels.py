@@ -1,7 +1,7 @@
 """The loops between the encoder's matrix products, for a CPU. No row's result depends on its neighbours."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -11,7 +11,6 @@ from numba.extending import intrinsic
 
 from sociolect.compiled import kernel
 
-F = TypeVar("F", bound=Callable[..., Any])
 f32 = np.float32
 
 TILE_ROWS, TILE_COLUMNS = 4, 32
@@ -19,11 +18,8 @@ TILE_ROWS, TILE_COLUMNS = 4, 32
 _ERF = tuple(f32(c) for c in (5.383e-6, 4.88906e-5, 3.80036e-5, 3.2776263e-3, 2.11410061e-2, 4.9867347e-2))
 
 
-def vectorised(function: F) -> F:
-    """A kernel whose sums may be reordered, without which they cannot use vector instructions."""
-    compiled = kernel(function)
-    compiled.targetoptions["fastmath"] = True  # type: ignore[attr-defined]
-    return compiled
+# Sums can use vector instructions only if they may be reordered.
+vectorised = partial(kernel, fastmath=True)
 
 
 @vectorised

@@ -45,7 +45,7 @@ class EncoderOptions(Settings):
     embed_posts: int | None = Field(
         None,
         ge=1,
-        le=10_000,
+        le=1000,  # Above this, Spark no longer applies the cap before the shuffle.
         description=f"Most posts in a user's embedding (default: the encoder's own, or {EMBED_POSTS})",
     )
     precision: Precision = Field(

@@ -74,12 +74,14 @@ def embed_rows(rows: DataFrame, encoder: EncoderRef, new_posts: int) -> DataFram
 
 
 def spread(rows: DataFrame, posts: int) -> DataFrame:
-    """Share rows out among whole waves of tasks, with equal texts together.
+    """Share rows out among whole waves of tasks, with equal posts together.
 
     Spark would size tasks by bytes, and give an hour of encoding to one core.
     """
     slots = task_slots(rows.sparkSession)
     tasks = slots * -(-posts // (slots * _TASK_POSTS))
+    if "post_id" not in rows.columns:
+        return rows.repartition(tasks)
     return rows.repartition(tasks, F.xxhash64("texts")).sortWithinPartitions(F.xxhash64("texts"))
 
 

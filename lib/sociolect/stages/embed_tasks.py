@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,7 @@ _CHUNK_POSTS = 16_384
 class EncoderRef:
     """An encoder that tasks can load."""
 
-    folder: Shipped
+    folder: Shipped = field(compare=False)
     id: str
     precision: Precision
 

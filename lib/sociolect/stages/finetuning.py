@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from sociolect.encoder.plan import Plan
 from sociolect.errors import SettingsError
-from sociolect.spark.jvm import task_slots
+from sociolect.spark.jvm import is_local, task_slots
 from sociolect.spark.shipping import ship
 
 _TASK_GPUS = "spark.task.resource.gpu.amount"
@@ -41,7 +41,8 @@ def check_processes(spark: SparkSession, processes: int) -> None:
         raise SettingsError("--processes needs a fixed set of executors. Turn off spark.dynamicAllocation.")
     if processes > 1 and spark.conf.get(_TASK_GPUS, "1") != "1":
         raise SettingsError(f"--processes needs one whole GPU for each task. Set {_TASK_GPUS} to 1.")
-    if processes > (slots := task_slots(spark)):
+    # A cluster's executors may still be starting, so there the count is left to Spark.
+    if is_local(spark) and processes > (slots := task_slots(spark)):
         raise SettingsError(f"--processes is {processes}, but Spark can run only {slots} tasks at once.")
 
 
