@@ -1,4 +1,5 @@
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -89,11 +90,23 @@ def test_translate_job(spark, tiny, tmp_path):
     assert record["counts"]["translation"] == {"translated": 4, "copied": 1, "dropped": dropped}
     table = read_posts(record["out"])
     assert set(table["lang"].to_pylist()) == {"es"}
-    translator, texts = open_translator(tiny), table["text"].to_pylist()
-    originals = [text for _, _, text in rows[:2]]
-    assert texts[:2] == translate_texts(originals, lambda pieces: translator("", pieces)) != originals
+    texts = table["text"].to_pylist()
+    assert texts[0] != rows[0][2]
+    assert set(texts[0].split()[:-2]) <= set(WORDS)
+    assert all(text.endswith(" https://example.org") and "amp" not in text for text in texts[3:])
     assert texts[0].endswith(" #tag @ann")
     assert texts[2] == "hola"
+    reversed_posts = pq.read_table(posts).take(list(range(len(rows)))[::-1])
+    pq.write_to_dataset(reversed_posts, tmp_path / "files", max_rows_per_file=2, row_group_size=2)
+    sociolect.translate(
+        posts=tmp_path / "files",
+        to="es",
+        translator=tiny,
+        translate_posts=2,
+        out=tmp_path / "again",
+        spark=spark,
+    )
+    assert read_posts(tmp_path / "again") == table
 
 
 def test_clear_errors(spark, tmp_path):

@@ -8,11 +8,11 @@ from sociolect.jobs.inputs import load_posts
 from sociolect.jobs.publishing import Draft, publishes
 from sociolect.progress import say
 from sociolect.settings.translation import TranslateSettings
-from sociolect.spark.parquet import read_table, write_table
+from sociolect.spark.parquet import write_table
 from sociolect.spark.shipping import ship
 from sociolect.spark.storage import locate, scratch_folder
 from sociolect.stages.languages import with_user_language
-from sociolect.stages.translate import translate_posts
+from sociolect.stages.translate import sample_posts, translate_posts
 from sociolect.tables import POSTS
 from sociolect.text.translation import open_translator
 
@@ -41,13 +41,13 @@ def translate(spark: SparkSession, settings: TranslateSettings, draft: Draft) ->
         del translator
     with draft.step("translating"):
         source, target = (posts.where(F.col("lang") == lang) for lang in (settings.source_lang, settings.to))
-        model = ship(spark, folder, folder.name)
-        translated = translate_posts(source, model, prompt, settings.to, settings.translate_posts)
+        sample = sample_posts(source, settings.translate_posts)
+        count = sample.count()
+        translated = translate_posts(sample, count, ship(spark, folder, folder.name), prompt, settings.to)
         write_table(translated.union(target) if copied else translated, draft.folder)
-    written = read_table(draft.folder, ["text"], "posts").count() - copied
     draft.record["translator"] = {"name": settings.model_name, "prompt": prompt}
     draft.counts["translation"] = {
-        "translated": written,
+        "translated": count,
         "copied": copied,
-        "dropped": {"other_language": others, "over_translate_posts": in_source - written},
+        "dropped": {"other_language": others, "over_translate_posts": in_source - count},
     }

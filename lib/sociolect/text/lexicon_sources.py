@@ -48,7 +48,7 @@ def _symbols() -> Iterator[Entry]:
     """VADER's emoticons, and each emoji scored by the words of its name, as VADER does."""
     valences = _valences()
     faces = {face: value for face, value in valences.items() if regex.fullmatch(EMOTICON, face)}
-    faces |= {"xd": valences["x-d"], "^_^": valences[":)"], "^": valences[":)"], "-_-": valences[":/"]}
+    faces |= {"xd": valences["x-d"], "^_^": valences[":)"], "^^": valences[":)"], "-_-": valences[":/"]}
     yield from _polar((plain_symbol(face.lower()), value) for face, value in faces.items())
     valences |= {"heart": valences["<3"], "broken": valences["</3"] - valences["<3"]}
     for picture, about in emoji.EMOJI_DATA.items():

@@ -85,7 +85,7 @@ _FORMS = {
     Word.YEAR: "^(?:19|20)[0-9]{2}$",
 }
 _EMOTICON = regex.compile(EMOTICON)
-_DECORATION = regex.compile(r"(?<=(.))\1+|[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
+_DECORATION = regex.compile(r"(?<=([^^]))\1+|[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
 
 
 @dataclass(frozen=True)

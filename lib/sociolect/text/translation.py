@@ -14,7 +14,7 @@ from sociolect.text.tokens import EMOJI, EMOTICON
 
 LONGEST_PIECE = 300
 """Characters that the model reads at once. A longer sentence is cut at a space, so nothing is lost."""
-_BATCH = 32
+_BATCH = 64
 
 # Models drop or rewrite placeholders, so these never reach them.
 _KEPT = regex.compile(
@@ -95,8 +95,9 @@ class Translator:
         self.tokenizer.save_pretrained(folder)
 
 
-def open_translator(source: str | Path, device: str = "cpu") -> Translator:
+def open_translator(source: str | Path, device: str = "cpu", dtype: str = "float32") -> Translator:
     """Load a model from a folder, or by its name on the hub."""
+    import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -110,7 +111,7 @@ def open_translator(source: str | Path, device: str = "cpu") -> Translator:
             "sequence-to-sequence model with --translator; or, on a machine that reaches the Hugging Face hub, "
             "run `hf download NAME --local-dir FOLDER`, copy the folder here and name it instead."
         ) from error
-    return Translator(model.float().to(device), tokenizer)
+    return Translator(model.to(device, getattr(torch, dtype)), tokenizer)
 
 
 loaded_translator = lru_cache(1)(open_translator)
