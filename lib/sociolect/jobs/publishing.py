@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 from sociolect.errors import DataError, SettingsError, SociolectError
 from sociolect.progress import say
 from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
-from sociolect.spark.commit import SUCCESS, can_replace, claimed, commit, staging
+from sociolect.spark.commit import SUCCESS, can_replace, claimed, staging
 from sociolect.spark.session import plain_error
 from sociolect.spark.storage import Place, locate
 from sociolect.version import VERSION
@@ -65,13 +65,15 @@ def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[Spar
             out = Place(spark, os.path.realpath(out.location))
         record = _new_record(spark, write.__name__.replace("_", "-"), settings, out)
         try:
-            with claimed(out):
+            with claimed(out) as commit:
                 if earlier := _reusable(out, record, settings.overwrite):
                     say(f"{record['command']}: {out} is up to date")
                     return earlier
-                draft = Draft(staging(out, record["fingerprint"]), record)
-                _fill(draft, lambda: write(spark, settings, draft))
-                commit(draft.folder, out)
+                # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
+                resumable = record["command"] == "run"
+                draft = Draft(staging(out, record["fingerprint"] if resumable else None), record)
+                _fill(draft, lambda: write(spark, settings, draft), resumable)
+                commit(draft.folder)
         except OSError as error:
             raise SociolectError(f"Nothing was published to {out}: {error}") from error
         return draft.record
@@ -88,6 +90,17 @@ def read_record(folder: Place) -> Record | None:
     except ValueError:
         return None
     return record if isinstance(record, dict) and "sociolect" in record.get("versions", ()) else None
+
+
+def check_replacing(out: Place, overwrite: bool) -> None:
+    """Refuse to replace the different result at `out`, unless that is allowed and safe."""
+    if not can_replace(out):
+        raise SettingsError(
+            f"{out} holds a different result, and an object store cannot replace it safely. "
+            "Choose a new --out, such as one with the date in it."
+        )
+    if not overwrite:
+        raise SettingsError(f"{out} holds a different result. Add --overwrite, or choose another --out.")
 
 
 def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out: Place) -> Record:
@@ -135,27 +148,17 @@ def _reusable(out: Place, record: Record, overwrite: bool) -> Record | None:
         return None
     earlier = read_record(out)
     if earlier is None:
-        if out.is_local and os.path.isdir(out.location) and not out.children():
+        if out.is_folder() and not out.children():
             return None
         raise SettingsError(f"{out} exists and sociolect did not write it. Choose another --out.")
     if earlier["fingerprint"] == record["fingerprint"]:
         return earlier
-    if not can_replace(out):
-        raise SettingsError(
-            f"{out} holds a different result, and an object store cannot replace it safely. "
-            "Choose a new --out, such as one with the date in it."
-        )
-    if not overwrite:
-        raise SettingsError(f"{out} holds a different result. Add --overwrite, or choose another --out.")
+    check_replacing(out, overwrite)
     return None
 
 
-def _fill(draft: Draft, write: Callable[[], None]) -> None:
+def _fill(draft: Draft, write: Callable[[], None], resumable: bool) -> None:
     started = time.perf_counter()
-    # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
-    resumable = draft.record["command"] == "run"
-    if not resumable:
-        draft.folder.delete()
     try:
         write()
         draft.conclude()

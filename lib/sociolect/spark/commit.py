@@ -5,12 +5,11 @@ import errno
 import os
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import filelock
-
-from sociolect.errors import SettingsError
+from sociolect.errors import SociolectError
+from sociolect.spark.locks import locked
 from sociolect.spark.storage import Place
 
 SUCCESS = "_SUCCESS"
@@ -28,48 +27,70 @@ def beside(out: Place, role: str) -> Place:
 
 
 @contextmanager
-def claimed(out: Place) -> Iterator[None]:
-    """Be the only job that writes `out`, and first undo a replacement that was cut short."""
-    lock = filelock.FileLock(beside(out, "lock").location) if out.is_local else None
-    try:
-        if lock:
-            lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise SettingsError(f"Another job is writing {out}. Wait for it, or choose another --out.") from None
-    try:
-        old = beside(out, "old")
-        if can_replace(out) and old.exists():
+def claimed(out: Place) -> Iterator[Callable[[Place], None]]:
+    """Be the only job that writes `out`, and first undo a commit that was cut short.
+
+    Gives the function that commits a finished draft.
+    """
+    with locked(beside(out, "lock"), out) as is_held:
+        old, copying = beside(out, "old"), beside(out, "copying")
+        if old.exists():
             old.delete() if out.exists() else old.rename(out)
-        yield
-    finally:
-        if lock:
-            beside(out, "lock").delete()
-            lock.release()
+        if copying.exists():
+            if not (out / SUCCESS).exists():
+                out.delete()
+            copying.delete()
+
+        def commit(draft: Place) -> None:
+            if not is_held():
+                raise SociolectError(f"This job stalled and another took over {out}. Nothing was published.")
+            _commit(draft, out)
+
+        yield commit
 
 
-def staging(out: Place, fingerprint: str) -> Place:
-    """Where to write a result before it is committed. A rerun of the same job gets the same local folder."""
-    if not out.is_local:
-        return beside(out, f"draft-{uuid.uuid4().hex}")
-    folder = beside(out, f"draft-{fingerprint}")
+def staging(out: Place, resuming: str | None) -> Place:
+    """Where to write a result before it is committed: a new folder, or the one of that name. Clears the rest."""
+    folder, prefix = beside(out, f"draft-{resuming or uuid.uuid4().hex}"), beside(out, "draft-").name
     for name in out.parent.children():
-        if name.startswith(beside(out, "draft-").name) and name != folder.name:
+        if name.startswith(prefix) and name != folder.name:
             (out.parent / name).delete()
     return folder
 
 
-def commit(draft: Place, out: Place) -> None:
+def _commit(draft: Place, out: Place) -> None:
     """Put the finished `draft` in the place of `out`."""
+    if not can_replace(out):
+        # Renaming copies file by file, so only a marker written last can say that the result is whole.
+        beside(out, "copying").write_bytes(b"")
+        out.delete()  # At most an empty folder, into which the draft would be moved.
+        draft.rename(out)
+        (out / SUCCESS).write_bytes(b"")
+        beside(out, "copying").delete()
+        return
     (draft / SUCCESS).write_bytes(b"")
     if not out.exists():
         draft.rename(out)
     elif out.is_local and _exchange(draft.location, out.location):
+        (draft / SUCCESS).delete()
         draft.delete()
     else:
         old = beside(out, "old")
         out.rename(old)
         draft.rename(out)
         old.delete()
+
+
+def publish_file(out: Place, content: bytes) -> None:
+    """Write one file so that no reader sees a part of it."""
+    draft = beside(out, f"draft-{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        if not out.is_local:
+            out.delete()
+        draft.rename(out)
+    finally:
+        draft.delete()
 
 
 def _exchange(first: str, second: str) -> bool:

@@ -13,6 +13,10 @@ def silence_log(spark: SparkSession) -> None:
     spark.sparkContext.setLogLevel("OFF")
 
 
+def java_version(spark: SparkSession) -> str:
+    return spark._jvm.System.getProperty("java.version")  # type: ignore[union-attr]
+
+
 def is_local(spark: SparkSession) -> bool:
     """Whether the executors are threads of the driver."""
     master = spark.sparkContext.master
@@ -56,6 +60,12 @@ def hadoop_path(spark: SparkSession, location: str) -> tuple[Any, Any]:
     """Hadoop's `FileSystem` and `Path` for a location."""
     path = spark._jvm.org.apache.hadoop.fs.Path(location)  # type: ignore[union-attr]
     return path.getFileSystem(_hadoop_configuration(spark)), path
+
+
+def create_file(system: Any, path: Any, exclusive: bool) -> Any:
+    """A stream to a new file. Where S3A can (Hadoop 3.4.2 on), the store itself refuses a second writer."""
+    builder = system.createFile(path).recursive().overwrite(not exclusive)
+    return (builder.opt("fs.option.create.conditional.overwrite", "true") if exclusive else builder).build()
 
 
 def hadoop_setting(spark: SparkSession, key: str) -> str | None:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
-from sociolect.spark.jvm import hadoop_path, hadoop_setting
+from sociolect.spark.jvm import create_file, hadoop_path, hadoop_setting
 
 
 @dataclass(frozen=True, order=True)
@@ -61,6 +62,12 @@ class Place:
         system, path = self._hadoop()
         return system.exists(path)
 
+    def is_folder(self) -> bool:
+        if self.is_local:
+            return os.path.isdir(self.location)
+        system, path = self._hadoop()
+        return system.isDirectory(path)
+
     def files(self) -> list[File]:
         """The data files at or below this place, sorted. Like Spark, skips names that start with . or _."""
         return sorted(self._local_files() if self.is_local else self._hadoop_files())
@@ -85,15 +92,21 @@ class Place:
             stream.close()
 
     def write_bytes(self, content: bytes, *, exclusive: bool = False) -> None:
+        """Write a file; if `exclusive`, only where there is none, or else raise FileExistsError."""
         if self.is_local:
             os.makedirs(self.parent.location, exist_ok=True)
             with open(self.location, "xb" if exclusive else "wb") as file:
                 file.write(content)
             return
         system, path = self._hadoop()
-        stream = system.create(path, not exclusive)
-        stream.write(bytearray(content))
-        stream.close()
+        try:
+            stream = create_file(system, path, exclusive)
+            stream.write(bytearray(content))
+            stream.close()
+        except Py4JJavaError:
+            if exclusive and self.exists():
+                raise FileExistsError(self.location) from None
+            raise
 
     def delete(self) -> None:
         """Remove this file or folder, if it exists."""
