@@ -30,7 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         given = vars(_parser(command).parse_args(arguments[1:]))
         config = given.pop("config", None)
         settings = resolve(command, given, config)
-        _show(command, settings, execute(command, settings))
+        result = execute(command, settings)
+        _show(command, settings, result)
+        if result.get("problems"):
+            sys.exit(SociolectError.exit_code)
     except SociolectError as error:
         say(f"error: {error}")
         sys.exit(error.exit_code)

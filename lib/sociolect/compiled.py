@@ -13,9 +13,9 @@ import pyarrow as pa
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile `function` with Numba on first use, and cache the machine code on disk."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy")
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     try:
         return cast(F, compiler(function))
     except RuntimeError:  # Neither the package nor the home folder is writable, as on most executors.

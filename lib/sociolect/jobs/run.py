@@ -13,6 +13,7 @@ from sociolect.jobs.encoders import keep_encoder
 from sociolect.jobs.ingest import ingest
 from sociolect.jobs.labelled import no_match, of_labelled_users
 from sociolect.jobs.publishing import RECORD, Draft, Record, publishes, read_record
+from sociolect.jobs.report import report_page
 from sociolect.jobs.score import score
 from sociolect.jobs.stored import StoredModel, find_result, open_model
 from sociolect.jobs.train import train, training_labels
@@ -25,6 +26,7 @@ from sociolect.settings.traits import ProfileSettings, TrainSettings
 from sociolect.spark.parquet import read_table
 from sociolect.spark.storage import Place, locate
 
+REPORT = "report.html"
 Stage = Callable[..., Record]
 
 
@@ -64,6 +66,8 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
         key: profiles[key] for key in profiles.keys() & {"model_id", "encoder_id", "beats_baseline", "drift"}
     }
     draft.counts.update(posts=records["posts"]["counts"]["posts"], users=profiles["counts"]["users"])
+    with draft.step("writing the report"):
+        (folder / REPORT).write_bytes(report_page(folder / "profiles", model, draft.record))
     _point_records_at_out(draft, records)
 
 

@@ -9,7 +9,7 @@ from sociolect.traits.outcomes import Outcomes
 
 COVERAGE = 0.9
 _KNOTS = 4
-_TRUST, _SMOOTHNESS = 2.0, 4.0  # Pull toward the scores as they are, and toward the neighbouring knots.
+_TRUST, _SMOOTHNESS = 1.0, 2.0  # Pull toward the scores as they are, and toward the neighbouring knots.
 _LEAST_FIXED_GAIN = 0.02
 
 

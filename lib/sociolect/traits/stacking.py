@@ -17,7 +17,9 @@ from sociolect.traits.views import View, embedding_views, keyword_view, profile_
 
 # Style counts are too few to be a vector of their own, so they join the words.
 _BLOCKS = (range(RANGES["words"].stop), RANGES["word pairs"], RANGES["characters"])
-_GAIN_PENALTY, _OFFSET_PENALTY = 1.0, 1.0
+# A small corpus may show no signal in cross-validation. Its n-grams still point the right way more often than not.
+_LEAST_WEIGHT = 0.15
+_NUMERIC_DOUBT = 10  # Weights on a standardised number are about a third of those on log odds.
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,13 @@ class StackedRecipe:
         vectors = [source.vectors(whole) for source in self.sources]
         self.products = sum(gram(block) for block in vectors)
         self.views = [
-            *svd_views("n-grams", list(zip(self.sources, vectors, strict=True)), self.products, options.rank),
+            *svd_views(
+                "n-grams",
+                list(zip(self.sources, vectors, strict=True)),
+                self.products,
+                options.rank,
+                _LEAST_WEIGHT,
+            ),
             keyword_view(self.sources[0].weighting, vectors[0], whole, options.rank),
             profile_view(self.sources[1], vectors[1]),
             *(embedding_views(whole) if whole.embeddings is not None else []),
@@ -90,9 +98,9 @@ def fit_stack(
 ) -> Stack:
     """Choose each view's candidate, and how much it counts, from the out-of-fold scores of `users`."""
     labels = _centred(outcomes, users)
-    picks, terms, patterns, least = [], [], [], []
-    for view, scores in zip(views, candidates, strict=True):
-        scores = scores[:, users]
+    picks, terms, patterns = [], [], []
+    for every in candidates:
+        scores = every[:, users]
         means = scores.mean(axis=1, keepdims=True)
         sizes = np.linalg.norm(scores - means, axis=(1, 2)).clip(1e-12)
         picks.append(int(np.argmax(np.einsum("cuk,uk->c", scores, labels) / sizes)))
@@ -101,16 +109,17 @@ def fit_stack(
             scale = outcomes.unit / max(float(term.std()), 1e-6)
             terms.append(term * scale)
             patterns.append((len(picks) - 1, pattern * scale, means[picks[-1], 0]))
-            least.append(-np.inf if view.may_subtract else 0.0)
+    term_views = [views[number] for number, _, _ in patterns]
+    doubt = _NUMERIC_DOUBT if outcomes.is_numeric else 1
     gains, offsets = fit_blend(
         np.stack(terms, axis=2),
         np.ones((len(users), 1)),
         outcomes,
         users,
-        _GAIN_PENALTY * np.eye(len(terms)),
-        _OFFSET_PENALTY * np.eye(1),
+        doubt * np.diag([view.doubt for view in term_views]),
+        np.eye(1),
         baseline=outcomes.baseline(users),
-        least_gain=np.array(least),
+        least_gain=np.array([view.least_weight for view in term_views]) / np.sqrt(doubt),
     )
     mixes = [np.zeros((labels.shape[1],) * 2) for _ in views]
     bias = outcomes.baseline(users) + offsets[0]

@@ -39,7 +39,9 @@ class View:
     name: str
     learn: Callable[[np.ndarray, np.ndarray], Lesson]
     choices: tuple[Choice, ...]
-    may_subtract: bool = False
+    doubt: float
+    """How much evidence it takes for this view to count: the penalty on its weight in the stack."""
+    least_weight: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,11 @@ class ProfileLesson:
 
 
 def svd_views(
-    name: str, inputs: Sequence[tuple[Input, csc_array | np.ndarray]], products: np.ndarray, rank: int
+    name: str,
+    inputs: Sequence[tuple[Input, csc_array | np.ndarray]],
+    products: np.ndarray,
+    rank: int,
+    least_weight: float = 0.0,
 ) -> list[View]:
     """A broad and a fine view of one SVD, which targets with the same labelled users share."""
     bases: dict[bytes, Basis] = {}
@@ -119,8 +125,8 @@ def svd_views(
 
     top = min(rank, len(products))
     return [
-        View(f"{name}, broad", learn, _choices(top // 16, top // 8, top // 4)),
-        View(f"{name}, fine", learn, _choices(top // 2, top)),
+        View(f"{name}, broad", learn, _choices(top // 16, top // 8, top // 4), 4.0),
+        View(f"{name}, fine", learn, _choices(top // 2, top), 0.4, least_weight),
     ]
 
 
@@ -145,7 +151,7 @@ def keyword_view(words: Weighting, vectors: csr_array, evidence: Evidence, rank:
         return RidgeLesson([(source, weighted)], fit_basis(gram(weighted), users, top), labels)
 
     top = min(rank, _KEYWORD_RANK, len(evidence))
-    return View("keywords", learn, _choices(top // 4, top // 2, top))
+    return View("keywords", learn, _choices(top // 4, top // 2, top), 4.0)
 
 
 def profile_view(source: Input, vectors: csr_array) -> View:
@@ -154,9 +160,10 @@ def profile_view(source: Input, vectors: csr_array) -> View:
 
     def learn(users: np.ndarray, labels: np.ndarray) -> Lesson:
         leanings = _leanings(presence, users, labels, _PROFILE_SMOOTHING)
-        return ProfileLesson(source, vectors, leanings, np.zeros(labels.shape[1]))
+        return ProfileLesson(source, vectors, leanings, -(vectors @ leanings)[users].mean(axis=0))
 
-    return View("second-order attributes", learn, ({},), may_subtract=True)
+    # With few users, a negative weight would only learn that each fold lacks what the others have.
+    return View("second-order attributes", learn, ({},), 20.0, -np.inf if vectors.shape[0] >= 500 else 0.0)
 
 
 def _choices(*ranks: int) -> tuple[Choice, ...]:

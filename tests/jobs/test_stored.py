@@ -1,0 +1,52 @@
+"""Models and tables of earlier formats must open, and damaged ones must not. Never regenerate `format-1`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import sociolect
+from sociolect import DataError
+from sociolect.bundle.manifest import read_manifest
+from tests.jobs.tables import assert_same_profiles, read
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+def test_a_model_of_format_1_scores_a_table_of_format_1_as_it_did(spark, tmp_path):
+    sociolect.score(posts=FORMAT_1 / "posts", model=FORMAT_1 / "model", out=tmp_path / "profiles")
+    assert_same_profiles(read(tmp_path / "profiles"), read(FORMAT_1 / "profiles"))
+    sociolect.report(profiles=FORMAT_1 / "profiles", model=FORMAT_1 / "model", out=tmp_path / "report.html")
+    assert "Confusion matrix" in (tmp_path / "report.html").read_text()
+
+
+def edited(**changes):
+    return lambda content: json.dumps(json.loads(content) | changes).encode()
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("weights.safetensors", lambda content: content[:-1] + b"\x01", "damaged: weights"),
+        ("weights.safetensors", lambda content: content[:100], "damaged: weights"),
+        ("manifest.json", lambda content: content[:100], "damaged: manifest"),
+        ("manifest.json", edited(recipe="xrce"), "damaged: manifest"),
+        ("manifest.json", edited(format_version=2, novelty=1), "format 2.*Upgrade"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_a_clear_error(tmp_path, file, change, message):
+    model = shutil.copytree(FORMAT_1 / "model", tmp_path / "model")
+    (model / file).write_bytes(change((model / file).read_bytes()))
+    with pytest.raises(DataError, match=message):
+        read_manifest(model)
+
+
+def test_doctor_finds_the_model_on_the_executors_and_names_a_missing_one(spark, files, tmp_path):
+    found = sociolect.doctor(model=FORMAT_1 / "model", encoder=files.encoder)
+    driver, executor = (
+        {each["check"]: each["found"] for each in side} for side in found["machines"].values()
+    )
+    assert (found["problems"], executor["device"]) == (0, "cpu")
+    assert (executor["model"], executor["encoder"]) == (driver["model"], driver["encoder"])
+    assert sociolect.doctor(model=tmp_path)["problems"] == 1

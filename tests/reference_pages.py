@@ -1,0 +1,118 @@
+"""Writes the docs pages that follow from the code: `make docs`."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from sociolect import tables
+from sociolect.settings.commands import COMMANDS, flag, settings_class
+from sociolect.stages.embed import POST_EMBEDDINGS, USER_EMBEDDINGS
+from sociolect.text.annotations import ANNOTATIONS
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+TABLES = """# Tables
+
+Generated from the table contracts by `make docs`.
+
+Every table is a folder of Parquet files with plain types, which `pandas.read_parquet(FOLDER)`, DuckDB (`'FOLDER/*.parquet'`)
+and Polars (`'FOLDER/*.parquet'`) read as it is. Rows are in no particular order. Beside the files, `_run.json` records the
+settings, inputs, versions and timings, and the rows in and out with each reason for a drop. `_SUCCESS` marks a whole result.
+"""
+
+SETTINGS = """# Settings
+
+Generated from the settings classes by `make docs`.
+
+Each command has three forms, with the same settings:
+
+```sh
+sociolect train --posts posts/ --labels labels.csv --out model --max-posts 200
+spark-submit jobs/train.py --posts posts/ --labels labels.csv --out model --max-posts 200
+python -c 'import sociolect; sociolect.train(posts="posts/", labels="labels.csv", out="model", max_posts=200)'
+```
+
+`--config FILE.toml` holds any setting (`max_posts = 200`), and flags override it. One file can serve several commands; a key
+that no command has is an error.
+
+A function returns the job's record, or what `--json` would print. It uses the session given as `spark=`, or else the active
+one, or else starts one on all local cores, and it never stops a session.
+
+Results go to standard output, progress to standard error.
+
+| Exit code | In Python | Meaning |
+|---|---|---|
+| 0 | | Done |
+| 2 | `sociolect.SettingsError` | Bad flags or settings, a path that does not exist, or an `--out` that may not be replaced |
+| 3 | `sociolect.DataError` | Bad data, or a failed gate |
+| 1 | `sociolect.SociolectError` | Anything else |
+"""
+
+
+def markdown(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return (
+        "\n".join("| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |" for line in lines)
+        + "\n"
+    )
+
+
+def type_name(kind):
+    return f"list<{type_name(kind.value_type)}>" if pa.types.is_list(kind) else str(kind)
+
+
+def tables_page():
+    classes, number = (tables.Target("T", kind).columns for kind in ("categorical", "numeric"))
+    sections = {
+        "## posts\n\nFrom `ingest` and `translate`.": tables.POSTS,
+        "`parse` adds these columns, with an entry for each token:": ANNOTATIONS,
+        "## profiles\n\nFrom `score`: one row for every user with a post.": tables.PROFILES,
+        "Predictions are null unless the status is `scored`. For each categorical or ordered target `T`:": classes,
+        "For each numeric target `T`:": number,
+        "Where embeddings were given:": [tables.EMBEDDING, tables.ENCODER_ID],
+        "## embeddings\n\nFrom `embed`.": USER_EMBEDDINGS,
+        "With `--level post`:": POST_EMBEDDINGS,
+        "## features\n\nFrom `featurize`.": tables.FEATURES,
+    }
+    return TABLES + "".join(
+        f"\n{text}\n\n"
+        + markdown(
+            ["Column", "Type", "Meaning"],
+            [[f"`{f.name}`", f"`{type_name(f.type)}`", f.metadata[b"doc"].decode()] for f in fields],
+        )
+        for text, fields in sections.items()
+    )
+
+
+def settings_page():
+    commands, users = [], {}
+    for command in COMMANDS:
+        cls = settings_class(command)
+        required = [f"`{flag(name)}`" for name, field in cls.model_fields.items() if field.is_required()]
+        commands.append([f"`{command}`", cls.__doc__, ", ".join(required)])
+        for name, field in cls.model_fields.items():
+            default = (
+                f"`{field.default}`"
+                if field.default and not field.is_required() and not field.default_factory
+                else ""
+            )
+            users.setdefault((f"`{flag(name)}`", default, field.description), []).append(command)
+    groups = {}
+    for setting, names in users.items():
+        groups.setdefault(", ".join(names), []).append(setting)
+    return (
+        f"{SETTINGS}\n## Commands\n\n{markdown(['Command', 'What it does', 'Required'], commands)}\n## Flags\n"
+        + "".join(
+            f"\n### {names}\n\n{markdown(['Flag', 'Default', 'Meaning'], rows)}"
+            for names, rows in groups.items()
+        )
+    )
+
+
+def pages():
+    return {DOCS / "tables.md": tables_page(), DOCS / "settings.md": settings_page()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text)
