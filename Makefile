@@ -1,0 +1,78 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DEMO := out/demo
+
+.PHONY: install demo test lint test-slow test-sparknlp test-cluster test-kills test-matrix \
+	package docs accuracy bench
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+# DEMO_FLAGS="--encoder none" skips the embeddings, and so the download of DistilBERT.
+demo: install
+	@echo "Writing a synthetic corpus: nobody wrote these posts, and these users do not exist."
+	@$(BIN)/python -m sociolect.synthetic $(DEMO)/synthetic
+	$(BIN)/sociolect run --posts $(DEMO)/synthetic/posts.parquet --labels $(DEMO)/synthetic/labels.csv \
+		--out $(DEMO)/result --overwrite $(DEMO_FLAGS)
+	@printf '\nSome of the synthetic profiles:\n'
+	@$(BIN)/python -c "import pandas; print(pandas.read_parquet('$(DEMO)/result/profiles').set_index('user_id') \
+		.sort_index().filter(regex='^(status|gender(_confidence)?|age_group|extroverted.*)$$').head().round(2).to_string())"
+	@printf '\nProfiles:   $(DEMO)/result/profiles\nModel card: $(DEMO)/result/model/README.md\nReport:     $(DEMO)/result/report.html\n'
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs the model hub and the package index.
+test-slow: install
+	$(BIN)/pytest -m slow
+
+# Needs Maven.
+test-sparknlp: install
+	tests/linguistics/sparknlp.sh -m pytest -m sparknlp tests/linguistics
+
+# Needs Maven and micromamba, for hadoop-aws and SeaweedFS.
+test-cluster: package
+	tests/cluster/install-s3.sh
+	$(BIN)/pytest -m cluster
+
+test-kills: install
+	$(BIN)/pytest -m kills
+
+test-matrix: install
+	tests/cluster/matrix.sh
+
+package: dist/sociolect-env.tar
+
+# The cluster brings its own PySpark, so the archive has none.
+dist/sociolect-env.tar: $(VENV)/.installed conf/spark/python $(shell find lib/sociolect -type f -not -path '*/__pycache__/*')
+	rm -rf build && mkdir -p build/env/bin dist
+	$(PIP) --target build/env/lib .
+	rm -rf build/env/lib/pyspark* build/env/lib/py4j* build/env/lib/bin
+	sed "s/@VERSION@/$$($(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')/" \
+		conf/spark/python > build/env/bin/python
+	chmod +x build/env/bin/python
+	tar -cf $@.part -C build/env . && mv $@.part $@
+	rm -rf build
+
+docs: install
+	$(BIN)/python -m tests.reference_pages
+
+# These two need the corpora, in the folder that SOCIOLECT_CORPORA names.
+accuracy: install
+	$(BIN)/python -m tests.benchmarks.accuracy
+
+bench: install
+	$(PIP) --editable '.[dev,bench]'
+	$(BIN)/python -m tests.benchmarks.performance
