@@ -1,15 +1,12 @@
 """Writes the docs pages that follow from the code: `make docs`."""
 
-from pathlib import Path
-
 import pyarrow as pa
 
 from sociolect import tables
 from sociolect.settings.commands import COMMANDS, flag, settings_class
 from sociolect.stages.embed import POST_EMBEDDINGS, USER_EMBEDDINGS
 from sociolect.text.annotations import ANNOTATIONS
-
-DOCS = Path(__file__).parents[1] / "docs"
+from tests.benchmarks.harness import DOCS, markdown
 
 TABLES = """# Tables
 
@@ -47,14 +44,6 @@ Results go to standard output, progress to standard error.
 | 3 | `sociolect.DataError` | Bad data, or a failed gate |
 | 1 | `sociolect.SociolectError` | Anything else |
 """
-
-
-def markdown(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return (
-        "\n".join("| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |" for line in lines)
-        + "\n"
-    )
 
 
 def type_name(kind):

@@ -8,6 +8,7 @@ from lxml import etree
 import sociolect
 from sociolect import DataError, SettingsError
 from sociolect.synthetic import synthetic_corpus
+from sociolect.traits import at_scale
 from tests.jobs.tables import read, record
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -84,15 +85,30 @@ def test_xrce_with_added_authors_and_pans_answers(files, tmp_path):
     assert (scored.gender == files.truth.set_index("user_id").gender[scored.index]).mean() > 0.8
 
 
+def test_executors_fit_a_corpus_too_large_for_the_driver(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(at_scale, "STEPS", 2)
+    monkeypatch.setattr(at_scale, "_CHOICES", ({"rank": 2, "penalty": 1.0},))
+    given = {"posts": files.posts, "labels": files.labels, "targets": "gender", "driver_users": 50}
+    assert sociolect.train(**given, out=tmp_path / "model")["counts"]["users"]["trained_on"] == 120
+    assert [each["held_out"] for each in figures(tmp_path / "model").values()] == [16, None]
+    sociolect.score(posts=files.posts, model=tmp_path / "model", out=tmp_path / "profiles")
+    assert (
+        sociolect.evaluate(profiles=tmp_path / "profiles", labels=files.labels)["targets"]["gender"][
+            "accuracy"
+        ]
+        > 0.8
+    )
+
+
 def test_every_labelled_user_is_trained_on_or_counted(files, tmp_path):
     labels = files.truth[:90].assign(household=np.arange(90) // 2)
     labels.loc[:4, "gender"] = None
     pd.concat([labels, labels[5:7].assign(user_id=["x", "y"])]).to_csv(tmp_path / "labels.csv", index=False)
-    options = {"targets": "gender", "group": "household", "max_users": 60}
+    options = {"targets": "gender", "group": "household", "driver_users": 60, "recipe": "xrce", "folds": 2}
     done = sociolect.train(
         posts=files.posts, labels=tmp_path / "labels.csv", **options, out=tmp_path / "model"
     )
-    dropped = {"no_posts": 2, "no_label": 5, "too_few_in_language": 10, "over_max_users": 15}
+    dropped = {"no_posts": 2, "no_label": 5, "too_few_in_language": 10, "over_driver_users": 15}
     assert done["counts"]["users"] == {"labelled": 92, "trained_on": 60, "dropped": dropped}
     assert list(figures(tmp_path / "model")) == ["en"]
     assert 30 <= figures(tmp_path / "model")["en"]["targets"]["gender"]["groups"] < 45

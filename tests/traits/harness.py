@@ -10,7 +10,9 @@ from sociolect.jobs.corpora import as_corpus
 from sociolect.settings.traits import MAX_POSTS, LearningOptions
 from sociolect.tables import Target
 from sociolect.text.batches import user_batch
+from sociolect.traits.at_scale import Population
 from sociolect.traits.outcomes import Outcomes
+from sociolect.traits.passes import Shard
 from sociolect.traits.profiles import profile_batch, score_batch
 from sociolect.traits.training import train_language
 
@@ -41,6 +43,24 @@ def outcomes_of(labels, corpus):
 def trained(posts, labels, featuriser=NGRAMS, lang="en", **options):
     corpus = corpus_of(posts, featuriser, lang)
     return train_language(corpus, outcomes_of(labels, corpus), LearningOptions(**options), featuriser.ranges)
+
+
+def trained_at_scale(posts, labels, **options):
+    """With shards of 500 users in place of executors, and every fifth user held out."""
+    everyone = corpus_of(posts)
+    targets, users = outcomes_of(labels, everyone), np.arange(len(everyone.whole))
+    shards = [Shard(everyone.whole.take(some), some) for some in np.array_split(users, len(users) // 500 + 1)]
+
+    def passes(function, fixed, varying=None):
+        return [
+            sum(parts) for parts in zip(*(function(shard, fixed, varying) for shard in shards), strict=True)
+        ]
+
+    held = users[::5]
+    corpus = corpus_of(posts[posts.user_id.isin(everyone.user_ids[held])])
+    population = Population(passes, targets, held, users % 5 == 0)
+    tested = [outcomes.take(held) for outcomes in targets]
+    return train_language(corpus, tested, LearningOptions(**options), NGRAMS.ranges, None, population)
 
 
 def scored(posts, model, featuriser=NGRAMS, lang="en", min_words=None):

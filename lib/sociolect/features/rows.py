@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sociolect.compiled import string_buffers
+from sociolect.errors import DataError
 from sociolect.features.evidence import Evidence
 from sociolect.features.featuriser import Featuriser, Writers, read_writers
 from sociolect.features.weighting import sparse_rows
-from sociolect.tables import FEATURES
+from sociolect.tables import EMBEDDING, FEATURES
 from sociolect.text.batches import UserBatch, hash_texts
 
 _PARTS = ("", "excerpt_")
@@ -74,7 +75,22 @@ def read_evidence(rows: pa.Table, part: str, featuriser: Featuriser) -> Evidence
         starts = np.append(0, np.cumsum(posts))
     values = _flat(rows[f"{part}values"], np.float32)[0]
     counts = sparse_rows(np.append(0, np.cumsum(sizes)), indices, values, featuriser.n_columns)
-    return Evidence(counts, rows[f"{part or 'n_'}words"].to_numpy(), starts)
+    embeddings = None
+    # An excerpt has no embedding of its own; its user's, faded by the excerpt's length, comes close.
+    if EMBEDDING.name in rows.column_names:
+        lists = rows[EMBEDDING.name]
+        if lists.null_count:
+            raise DataError("--embeddings lacks some of the labelled users. Embed the same posts.")
+        embeddings = as_matrix(lists, len(lists[0]))
+    return Evidence(counts, rows[f"{part or 'n_'}words"].to_numpy(), starts, embeddings)
+
+
+def as_matrix(lists: pa.Array | pa.ChunkedArray, width: int) -> np.ndarray:
+    """Lists of one length as a matrix, with NaN for a null list."""
+    flat = pc.list_flatten(lists).to_numpy()
+    matrix = np.full((len(lists), width), np.nan, flat.dtype)
+    matrix[np.asarray(lists.is_valid())] = flat.reshape(-1, width)
+    return matrix
 
 
 def _counted(

@@ -47,12 +47,19 @@ class Weighting:
 def fit_tfidf(counts: csr_array, blocks: Sequence[range], min_users: int) -> list[Weighting]:
     """For each block of columns: log counts times inverse user frequency, at unit length."""
     users_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    return tfidf_from_frequencies(users_with, counts.shape[0], blocks, min_users)
+
+
+def tfidf_from_frequencies(
+    users_with: np.ndarray, n_users: int, blocks: Sequence[range], min_users: int
+) -> list[Weighting]:
+    """The same, given how many users have each column."""
     weightings = []
     for block in blocks:
         kept = (
             np.flatnonzero(users_with[block.start : block.stop] >= min_users).astype(np.int32) + block.start
         )
-        scales = 1 + np.log((counts.shape[0] + 1) / (np.append(users_with[kept], 1) + 1))
+        scales = 1 + np.log((n_users + 1) / (np.append(users_with[kept], 1) + 1))
         weightings.append(
             Weighting(block.start, block.stop, kept, scales.astype(np.float32), "log", "length")
         )

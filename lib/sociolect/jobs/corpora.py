@@ -1,8 +1,7 @@
-"""Bringing labelled users' counts from the executors to the driver, a language at a time."""
+"""From labelled users' counts, which the executors have written, to what one language's training needs."""
 
 import hashlib
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,49 +11,77 @@ from pyspark.sql import DataFrame
 
 from sociolect.features.featuriser import Featuriser
 from sociolect.features.rows import read_evidence
-from sociolect.spark.parquet import write_table
+from sociolect.jobs.labelled import of_users
+from sociolect.spark.parquet import read_table, write_table
 from sociolect.spark.storage import Place
-from sociolect.tables import EMBEDDING
 from sociolect.traits.corpus import Corpus
-from sociolect.traits.profiles import as_matrix
+from sociolect.traits.outcomes import Outcomes
+
+WORDS_A_USER = 2_000
+"""The driver has room for --driver-users users of this length."""
 
 
 @dataclass(frozen=True)
-class Fetched:
-    """Rows on the driver's disk. They come as files, which no limit on a job's results applies to."""
+class Counted:
+    """A row of counts for each user. It reaches the driver as files, which no limit on results applies to."""
 
-    folder: Path
+    folder: Place
 
-    def read(self, columns: list[str] | None = None, user_ids: pa.Array | None = None) -> pa.Table:
-        """Some columns of some users, in the order of their ids."""
-        wanted = None if user_ids is None else pc.field("user_id").isin(user_ids)
-        table = ds.dataset(list(self.folder.glob("*.parquet"))).to_table(columns, filter=wanted)
+    @property
+    def frame(self) -> DataFrame:
+        return read_table(self.folder, [], "counts")
+
+    def summary(self) -> pa.Table:
+        """Every user's id, language and size, in the order of their ids."""
+        columns = ["user_id", "lang", "n_posts", "n_words"]
+        if self.folder.is_local:
+            return ds.dataset(self.folder.location).to_table(columns).sort_by("user_id")
+        return pa.Table.from_pandas(self.frame.select(columns).toPandas()).sort_by("user_id")
+
+    def rows(self, user_ids: pa.Array) -> pa.Table:
+        """Some users' rows, in the order of their ids."""
+        folder = self.folder
+        if not folder.is_local:
+            folder = folder / "_chosen"
+            folder.delete()
+            write_table(of_users(self.frame, user_ids), folder, compression="none")
+        table = ds.dataset(folder.download()).to_table(
+            filter=pc.field("user_id").isin(user_ids), batch_size=256, batch_readahead=1, fragment_readahead=1
+        )
         # Rows are picked one by one because Arrow would join the chunks, and overflow at 2 GB.
-        order = pc.sort_indices(table["user_id"]).to_pylist()
-        return (
-            pa.concat_tables([table.slice(row, 1) for row in order]) if columns is None else table.take(order)
+        return pa.concat_tables(
+            [table.slice(row, 1) for row in pc.sort_indices(table["user_id"]).to_pylist()]
         )
 
 
-def fetch(rows: DataFrame, scratch: Place) -> Fetched:
-    write_table(rows, scratch, compression="none")
-    return Fetched(scratch.download())
+def write_counts(rows: DataFrame, folder: Place) -> Counted:
+    # Small row groups, since Parquet's writer buffers one and expects small rows.
+    small = {"parquet.block.size": str(32 << 20), "parquet.page.size.row.check.min": "1"}
+    write_table(rows, folder, compression="none", **small, **{"parquet.enable.dictionary": "false"})
+    return Counted(folder)
 
 
-def sample_users(user_ids: pa.Array, most: int) -> pa.Array:
-    """At most `most` of the users, chosen by a hash of their ids."""
-    hashes = [hashlib.sha256(user_id.encode()).digest() for user_id in user_ids.to_pylist()]
-    return user_ids.take(np.sort(np.argsort(hashes)[:most]))
+def sample_users(users: pa.Table, among: np.ndarray, most: int, room: int) -> np.ndarray:
+    """At most `most` of the positions `among`, chosen by a hash of their ids, that fit a driver's `room`."""
+    hashes = [
+        hashlib.sha256(user_id.encode()).digest() for user_id in users["user_id"].take(among).to_pylist()
+    ]
+    order = among[np.argsort(hashes)][: min(most, room)]
+    fitting = np.searchsorted(np.cumsum(users["n_words"].to_numpy()[order]), room * WORDS_A_USER, "right")
+    return np.sort(order[: max(fitting, 20)])
+
+
+def held_out(users: pa.Table, targets: list[Outcomes], room: int) -> np.ndarray:
+    """A fifth of each target's users, as far as there is room. Targets share the users that they can."""
+    labelled = [outcomes.labelled for outcomes in targets]
+    return np.unique(
+        np.concatenate([sample_users(users, each, max(len(each) // 5, 10), room) for each in labelled])
+    )
 
 
 def as_corpus(own: pa.Table, added: pa.Table | None, featuriser: Featuriser) -> Corpus:
     rows = own if added is None else pa.concat_tables([own, added])
     whole, excerpts = (read_evidence(rows, part, featuriser) for part in ("", "excerpt_"))
-    if EMBEDDING.name in rows.column_names:
-        lists = rows[EMBEDDING.name]
-        embeddings = as_matrix(lists, pc.max(pc.list_value_length(lists)).as_py())
-        # An excerpt has no embedding of its own; fading its user's by its length comes close.
-        whole, excerpts = (replace(each, embeddings=embeddings) for each in (whole, excerpts))
     has_words = "vocabulary" in rows.column_names and not rows["vocabulary"].null_count
     return Corpus(
         whole,

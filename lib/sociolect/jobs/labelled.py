@@ -1,5 +1,6 @@
 """Matching a table's users with the labels."""
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -10,7 +11,12 @@ from sociolect.tables import Labels
 
 def of_labelled_users(rows: DataFrame, labels: Labels) -> DataFrame:
     """The rows whose user is in the labels."""
-    ids = rows.sparkSession.createDataFrame(labels.table.select(["user_id"]).to_pandas(), "user_id string")
+    return of_users(rows, labels.table["user_id"])
+
+
+def of_users(rows: DataFrame, user_ids: pa.Array) -> DataFrame:
+    """The rows of these users."""
+    ids = rows.sparkSession.createDataFrame(pa.table({"user_id": user_ids}).to_pandas(), "user_id string")
     return rows.join(F.broadcast(ids), "user_id", "left_semi")
 
 

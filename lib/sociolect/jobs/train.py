@@ -1,11 +1,8 @@
 """`train`: a model for each language."""
 
 import json
-from collections import Counter
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
@@ -16,28 +13,25 @@ from sociolect.bundle.weights import write_weights
 from sociolect.errors import DataError, SettingsError
 from sociolect.features.featuriser import Featuriser
 from sociolect.jobs.annotators import with_annotator
-from sociolect.jobs.corpora import Fetched, as_corpus, fetch, sample_users
+from sociolect.jobs.corpora import write_counts
 from sociolect.jobs.featurize import choose_featuriser, describe_featuriser, recorded_featuriser
+from sociolect.jobs.fitting import Fitting, Labelled, Trained
 from sociolect.jobs.inputs import excluded_users, load_labels, load_posts
 from sociolect.jobs.labelled import no_match, of_labelled_users
 from sociolect.jobs.publishing import Draft, publishes, read_record
 from sociolect.jobs.stored import find_result, open_embeddings
 from sociolect.progress import say
-from sociolect.reporting.card import model_card, summary_lines
+from sociolect.reporting.card import model_card
 from sociolect.settings.inputs import PostsOptions
 from sociolect.settings.traits import LearningOptions, TrainSettings
 from sociolect.spark.parquet import read_table
+from sociolect.spark.session import configured
 from sociolect.spark.storage import scratch_folder
-from sociolect.stages.features import pack_users
+from sociolect.stages.features import SMALL_BATCHES, pack_users
 from sociolect.tables import EMBEDDING, FEATURES, Labels
 from sociolect.text.annotator import Annotator
-from sociolect.text.language import UNDETERMINED
-from sociolect.traits.corpus import Corpus
-from sociolect.traits.model import LanguageModel
-from sociolect.traits.outcomes import Outcomes
-from sociolect.traits.training import train_language
 
-FEWEST_USERS = 20
+_SCRATCH = "_counts"
 _SUMMARY = ("n", "metric", "value", "interval", "baseline", "beats_baseline")
 
 
@@ -54,47 +48,20 @@ def train(spark: SparkSession, settings: TrainSettings, draft: Draft) -> None:
         else:
             say("the model records its encoder; only --recipe fused learns from embeddings")
 
-    scratch = draft.folder / "_counts"
-    with draft.step("counting features"):
-        own = fetch(users, scratch / "own")
-        found = own.read(["user_id", "lang", "n_posts", "n_words"])
+    with draft.step("counting features"), configured(spark, SMALL_BATCHES if settings.features else {}):
+        own = Labelled(write_counts(users, draft.folder / _SCRATCH / "own"), labels)
+        found = own.counts.summary()
     draft.conclude()  # The gates on the posts, before the slow part.
-    if not found.num_rows:
+    if not len(found):
         raise no_match(labels, source)
-    say(f"labels: {found.num_rows:,} of {labels.table.num_rows:,} users matched")
+    say(f"labels: {len(found):,} of {len(labels.table):,} users matched")
+    if posts := draft.counts.get("posts"):
+        posts["of_unlabelled_users"] = posts["kept"] - pc.sum(found["n_posts"]).as_py()
     added = _translated(spark, settings, labels, featuriser, draft)
-
-    models, figures = {}, {}
-    dropped = Counter({"no_posts": labels.table.num_rows - found.num_rows})
-    for lang, user_ids in _languages(found, labels, settings, dropped, draft).items():
-        corpus, known = _corpus(own, added, lang, user_ids, labels, featuriser)
-        if targets := _trainable(known, corpus, lang, draft):
-            with draft.step(f"fitting {lang} on {len(user_ids):,} users"):
-                groups = _given_groups(known, settings.group)
-                models[lang], figures[lang] = train_language(
-                    corpus, targets, settings, featuriser.ranges, groups
-                )
-            for line in summary_lines(lang, figures[lang]):
-                say(line)
-        else:
-            dropped["no_target_to_learn"] += len(user_ids)
-    if not models:
-        raise DataError(
-            f"{labels.source}: nothing can be learnt. A target needs {FEWEST_USERS} labelled users of one "
-            f"language, with more than one class or value among them ({_explained(draft)})."
-        )
-    scratch.delete()
-    trained = sum(each["users"] for each in figures.values())
-    draft.counts["users"] = {
-        "labelled": labels.table.num_rows,
-        "trained_on": trained,
-        "dropped": dict(+dropped),
-    }
-    if "posts" in draft.counts:
-        draft.counts["posts"]["of_unlabelled_users"] = (
-            draft.counts["posts"]["kept"] - pc.sum(found["n_posts"]).as_py()
-        )
-    _save(models, figures, labels, settings, featuriser, encoder_id, draft)
+    with configured(spark, SMALL_BATCHES):
+        trained = Fitting(own, added, featuriser, settings, draft).fit(found)
+    (draft.folder / _SCRATCH).delete()
+    _save(trained, labels, settings, featuriser, encoder_id, draft)
 
 
 def training_labels(spark: SparkSession, location: str, settings: LearningOptions) -> Labels:
@@ -147,7 +114,7 @@ def _users(
 
 def _translated(
     spark: SparkSession, settings: TrainSettings, labels: Labels, featuriser: Featuriser, draft: Draft
-) -> tuple[Fetched, Labels] | None:
+) -> Labelled | None:
     """The counts and labels of the authors in --augment."""
     if not settings.augment:
         return None
@@ -159,105 +126,14 @@ def _translated(
     posts = of_labelled_users(source, labels)
     if featuriser.annotator:
         posts, _ = with_annotator(spark, posts, settings, None, featuriser.annotator.description)
-    added = fetch(pack_users(posts, featuriser, None), draft.folder / "_counts" / "added")
-    if not added.read(["user_id"]).num_rows:
+    added = write_counts(pack_users(posts, featuriser, None), draft.folder / _SCRATCH / "added")
+    if not len(added.summary()):
         raise no_match(labels, source)
-    return added, labels
-
-
-def _languages(
-    found: pa.Table, labels: Labels, settings: TrainSettings, dropped: Counter[str], draft: Draft
-) -> dict[str, pa.Array]:
-    """The users to train on, by language. The others are counted in `dropped`."""
-    known = _labels_of(labels, found["user_id"].to_numpy())
-    has_label = ~np.isnan([known.encoded(target) for target in known.targets]).all(axis=0)
-    languages = found["lang"].to_numpy()
-    has_words = (found["n_words"].to_numpy() > 0) & (languages != UNDETERMINED)
-    dropped.update(no_label=int((~has_label).sum()), no_words=int((has_label & ~has_words).sum()))
-    chosen = {}
-    for lang in np.unique(languages[has_label & has_words]):
-        user_ids = found["user_id"].combine_chunks().filter(has_label & has_words & (languages == lang))
-        if len(user_ids) < FEWEST_USERS:
-            dropped["too_few_in_language"] += len(user_ids)
-            _skip(draft, lang, f"only {len(user_ids)} labelled users")
-            continue
-        chosen[lang] = sample_users(user_ids, settings.max_users)
-        if over := len(user_ids) - len(chosen[lang]):
-            dropped["over_max_users"] += over
-            say(f"{lang}: training on {settings.max_users:,} of {len(user_ids):,} users (--max-users)")
-    return chosen
-
-
-def _corpus(
-    own: Fetched,
-    added: tuple[Fetched, Labels] | None,
-    lang: str,
-    user_ids: pa.Array,
-    labels: Labels,
-    featuriser: Featuriser,
-) -> tuple[Corpus, Labels]:
-    """One language's users, and their labels in the same order."""
-    rows, more = own.read(None, user_ids), None
-    if EMBEDDING.name in rows.column_names and rows[EMBEDDING.name].null_count:
-        raise DataError(
-            f"--embeddings lacks {rows[EMBEDDING.name].null_count:,} labelled users. Embed the same posts."
-        )
-    known = _labels_of(labels, rows["user_id"].to_numpy())
-    if added:
-        theirs = (
-            added[0].read(["user_id", "lang"]).filter(pc.field("lang") == lang)["user_id"].combine_chunks()
-        )
-        if len(theirs):
-            more = added[0].read(None, theirs)
-            table = _labels_of(added[1], more["user_id"].to_numpy()).table
-            table = table.select([name for name in known.table.column_names if name in table.column_names])
-            known = replace(known, table=pa.concat_tables([known.table, table], promote_options="default"))
-    return as_corpus(rows, more, featuriser), known
-
-
-def _labels_of(labels: Labels, user_ids: np.ndarray) -> Labels:
-    rows = pc.index_in(pa.array(user_ids, pa.string()), labels.table["user_id"].combine_chunks())
-    return replace(labels, table=labels.table.take(rows))
-
-
-def _trainable(labels: Labels, corpus: Corpus, lang: str, draft: Draft) -> list[Outcomes]:
-    targets = []
-    for target in labels.targets:
-        outcomes = Outcomes(target, labels.encoded(target)).present()
-        values = outcomes.values[~corpus.added & ~np.isnan(outcomes.values)]
-        if len(values) < FEWEST_USERS:
-            _skip(draft, f"{lang} {target.name}", f"only {len(values)} labelled users")
-        elif len(np.unique(values)) < 2:
-            _skip(draft, f"{lang} {target.name}", "only one class or value")
-        else:
-            targets.append(outcomes)
-    return targets
-
-
-def _given_groups(labels: Labels, group: str) -> np.ndarray | None:
-    """Group numbers from a column of the labels. A user with an empty cell is a group of one."""
-    if group in ("auto", "none"):
-        return None
-    codes = labels.table[group]
-    numbers = pc.index_in(codes, pc.unique(codes).drop_null()).fill_null(-1).to_numpy()
-    return np.where(numbers >= 0, numbers, len(numbers) + np.arange(len(numbers)))
-
-
-def _skip(draft: Draft, what: str, why: str) -> None:
-    draft.record.setdefault("no_model_for", {})[what] = why
-    say(f"{what}: no model, with {why}")
-
-
-def _explained(draft: Draft) -> str:
-    return (
-        "; ".join(f"{what}: {why}" for what, why in draft.record.get("no_model_for", {}).items())
-        or "no words"
-    )
+    return Labelled(added, labels)
 
 
 def _save(
-    models: dict[str, LanguageModel],
-    figures: dict[str, Any],
+    trained: dict[str, Trained],
     labels: Labels,
     settings: TrainSettings,
     featuriser: Featuriser,
@@ -265,7 +141,8 @@ def _save(
     draft: Draft,
 ) -> None:
     folder = scratch_folder()
-    languages = write_weights(folder, models)
+    languages = write_weights(folder, {lang: model for lang, (model, _) in trained.items()})
+    figures = {lang: each for lang, (_, each) in trained.items()}
     learnt = {name for each in figures.values() for name in each["targets"]}
     targets = tuple(target for target in labels.targets if target.name in learnt)
     features = describe_featuriser(featuriser)

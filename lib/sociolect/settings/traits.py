@@ -53,8 +53,11 @@ class LearningOptions(LabelsOptions, FeatureOptions):
     rank: int = Field(1024, ge=1, description="The highest SVD rank that cross-validation may choose")
     min_users: int = Field(2, ge=1, description="Drop a feature that fewer training users have")
     bags: int = Field(10, ge=1, description="Models in each ensemble")
-    max_users: int = Field(
-        10_000, ge=20, description="Most labelled users of one language to train on; a sample beyond that"
+    driver_users: int = Field(
+        6_000,
+        ge=20,
+        description="Most users of one language that the driver holds (fewer if they average over 2,000 "
+        "words). With more, the executors fit the model, or xrce takes a sample",
     )
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the folds and the ensembles")
     xrce: Annotated[dict[str, XrceChoice], BeforeValidator(from_json)] = Field(

@@ -30,13 +30,21 @@ _OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z
 def session(name: str, settings: Settings, given: SparkSession | None = None) -> Iterator[SparkSession]:
     """The caller's session, the active one, or a new one, which then lasts as long as the process."""
     spark = given or SparkSession.getActiveSession() or start(name, settings.spark_settings())
-    before = {key: spark.conf.get(key) for key in _JOB_SETTINGS}
-    for key, value in _JOB_SETTINGS.items():
-        spark.conf.set(key, value)
     try:
-        yield spark
+        with configured(spark, _JOB_SETTINGS):
+            yield spark
     except (PySparkException, Py4JJavaError) as failure:
         raise plain_error(failure) from failure
+
+
+@contextmanager
+def configured(spark: SparkSession, settings: dict[str, str]) -> Iterator[None]:
+    """Change some of the session's settings for a while."""
+    before = {key: spark.conf.get(key) for key in settings}
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    try:
+        yield
     finally:
         for key, old in before.items():
             spark.conf.set(key, str(old))

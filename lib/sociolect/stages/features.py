@@ -10,6 +10,12 @@ from sociolect.spark.users import map_users
 from sociolect.tables import FEATURES
 from sociolect.text.annotations import READS
 
+SMALL_BATCHES = {
+    "spark.sql.parquet.columnarReaderBatchSize": "128",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "1024",
+}
+"""Settings for reading counts, whose rows are a thousand times the size of a post."""
+
 
 def featurize_users(posts: DataFrame, featuriser: Featuriser, lang: str | None) -> DataFrame:
     """One row a user, in the features schema."""

@@ -34,7 +34,7 @@ class Outcomes:
     @cached_property
     def unit(self) -> float:
         """The size of a typical difference between scores."""
-        return float(np.nanstd(self.values)) if self.is_numeric else 1.0
+        return float(np.nanstd(self.values)) or 1.0 if self.is_numeric else 1.0
 
     def baseline(self, users: np.ndarray) -> np.ndarray:
         """The scores that ignore the text: the mean of `users`, or the logarithms of their classes' shares."""
@@ -42,6 +42,14 @@ class Outcomes:
             return self.matrix[users].mean(axis=0)
         counts = self.matrix[users].sum(axis=0).clip(0.5)
         return np.log(counts / counts.sum())
+
+    def centred(self, users: np.ndarray) -> np.ndarray:
+        """The labels of `users`, as regressions learn them."""
+        labels = self.matrix[users]
+        return ((labels - labels.mean(axis=0)) / self.unit).astype(np.float32)
+
+    def take(self, users: np.ndarray) -> "Outcomes":
+        return Outcomes(self.target, self.values[users])
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """Scores as values, or as probabilities."""

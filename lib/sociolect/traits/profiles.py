@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from sociolect.features.evidence import Evidence
 from sociolect.features.featuriser import Featuriser, Writers
+from sociolect.features.rows import as_matrix
 from sociolect.tables import EMBEDDING, PROFILES, Status, Target, profiles_schema
 from sociolect.text.language import UNDETERMINED
 from sociolect.traits.model import LanguageModel
@@ -74,14 +74,6 @@ def profile_batch(
         columns = [*rows.columns[: len(SCORES) - 1], named, *predictions, *rows.columns[len(SCORES) :]]
         batches.append(pa.record_batch(columns, schema=schema))
     return pa.concat_batches(batches)
-
-
-def as_matrix(lists: pa.Array | pa.ChunkedArray, width: int) -> np.ndarray:
-    """Lists of one length as a matrix, with NaN for a null list."""
-    flat = pc.list_flatten(lists).to_numpy()
-    matrix = np.full((len(lists), width), np.nan, flat.dtype)
-    matrix[np.asarray(lists.is_valid())] = flat.reshape(-1, width)
-    return matrix
 
 
 def _predict(rows: pa.RecordBatch, model: LanguageModel, targets: Sequence[Target]) -> list[pa.Array]:

@@ -13,12 +13,10 @@ from sociolect.traits.folds import Folds
 from sociolect.traits.gram import gram
 from sociolect.traits.linear import CountInput, LinearMap, summed
 from sociolect.traits.outcomes import Outcomes
-from sociolect.traits.views import View, embedding_views, keyword_view, profile_view, svd_views
+from sociolect.traits.views import TRUSTED, View, embedding_views, keyword_view, profile_view, svd_views
 
 # Style counts are too few to be a vector of their own, so they join the words.
-_BLOCKS = (range(RANGES["words"].stop), RANGES["word pairs"], RANGES["characters"])
-# A small corpus may show no signal in cross-validation. Its n-grams still point the right way more often than not.
-_LEAST_WEIGHT = 0.15
+BLOCKS = (range(RANGES["words"].stop), RANGES["word pairs"], RANGES["characters"])
 _NUMERIC_DOUBT = 10  # Weights on a standardised number are about a third of those on log odds.
 
 
@@ -45,7 +43,7 @@ class StackedRecipe:
     def __init__(self, corpus: Corpus, options: LearningOptions) -> None:
         self.corpus, self.options = corpus, options
         whole = corpus.whole
-        self.sources = [CountInput(each) for each in fit_tfidf(whole.counts, _BLOCKS, options.min_users)]
+        self.sources = [CountInput(each) for each in fit_tfidf(whole.counts, BLOCKS, options.min_users)]
         vectors = [source.vectors(whole) for source in self.sources]
         self.products = sum(gram(block) for block in vectors)
         self.views = [
@@ -54,17 +52,21 @@ class StackedRecipe:
                 list(zip(self.sources, vectors, strict=True)),
                 self.products,
                 options.rank,
-                _LEAST_WEIGHT,
+                TRUSTED[1],
             ),
             keyword_view(self.sources[0].weighting, vectors[0], whole, options.rank),
             profile_view(self.sources[1], vectors[1]),
             *(embedding_views(whole) if whole.embeddings is not None else []),
         ]
 
+    def views_of(self, outcomes: Outcomes) -> list[View]:
+        return self.views
+
     def fit(self, outcomes: Outcomes, folds: Folds) -> Fitted:
         """Fit one target."""
-        views, tested, parts = self.views, folds.tested(outcomes.labelled), folds.splits(outcomes.labelled)
-        lessons = [[view.learn(rest, _centred(outcomes, rest)) for view in views] for rest, _ in parts]
+        views = self.views_of(outcomes)
+        tested, parts = folds.tested(outcomes.labelled), folds.splits(outcomes.labelled)
+        lessons = [[view.learn(rest, outcomes.centred(rest)) for view in views] for rest, _ in parts]
         candidates = [np.zeros((len(view.choices), *outcomes.matrix.shape)) for view in views]
         for (_, held), learnt in zip(parts, lessons, strict=True):
             for view, lesson, scores in zip(views, learnt, candidates, strict=True):
@@ -79,7 +81,7 @@ class StackedRecipe:
             scorer = stack.fold([lesson.folded(c) for lesson, c in zip(learnt, choices, strict=True)])
             excerpts[held] = scorer.scores(self.corpus.excerpts.take(held))
 
-        labels = _centred(outcomes, outcomes.labelled)
+        labels = outcomes.centred(outcomes.labelled)
         scorer = stack.fold(
             [
                 view.learn(outcomes.labelled, labels).bagged(choice, self.options.bags, self.options.seed)
@@ -97,7 +99,7 @@ def fit_stack(
     views: list[View], candidates: list[np.ndarray], outcomes: Outcomes, users: np.ndarray
 ) -> Stack:
     """Choose each view's candidate, and how much it counts, from the out-of-fold scores of `users`."""
-    labels = _centred(outcomes, users)
+    labels = outcomes.centred(users)
     picks, terms, patterns = [], [], []
     for every in candidates:
         scores = every[:, users]
@@ -136,11 +138,6 @@ def _patterns(outcomes: Outcomes) -> list[np.ndarray]:
         return [np.eye(n)]
     places = np.arange(n) - (n - 1) / 2
     return [np.eye(n), np.outer(places, places)]
-
-
-def _centred(outcomes: Outcomes, users: np.ndarray) -> np.ndarray:
-    labels = outcomes.matrix[users]
-    return ((labels - labels.mean(axis=0)) / outcomes.unit).astype(np.float32)
 
 
 def _shares(stack: Stack, candidates: list[np.ndarray], users: np.ndarray) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 from sociolect.errors import DataError
 from sociolect.settings.traits import LearningOptions
 from sociolect.traits import assessment
+from sociolect.traits.at_scale import Population, RecipeAtScale
 from sociolect.traits.calibration import Trials, calibrate
 from sociolect.traits.corpus import Corpus, Fitted
 from sociolect.traits.drift import fit_markers
@@ -30,9 +31,14 @@ def train_language(
     options: LearningOptions,
     families: Mapping[str, range],
     given_groups: np.ndarray | None = None,
+    population: Population | None = None,
 ) -> tuple[LanguageModel, dict[str, Any]]:
-    """A model for `targets`, and its figures. Drift is measured on the first of `families` that has words."""
-    recipe = XrceRecipe(corpus, options) if options.recipe == "xrce" else StackedRecipe(corpus, options)
+    """A model for `targets`, and its figures. Given a `population`, `corpus` is its held-out users."""
+    recipe: XrceRecipe | StackedRecipe
+    if population:
+        recipe = RecipeAtScale(corpus, options, population)
+    else:
+        recipe = XrceRecipe(corpus, options) if options.recipe == "xrce" else StackedRecipe(corpus, options)
     own = np.flatnonzero(~corpus.added)
     groups = np.arange(len(corpus.added)) if given_groups is None else given_groups
     if options.group == "auto":
@@ -61,7 +67,8 @@ def train_language(
     markers = fit_markers(corpus.whole, families.get("words") or next(iter(families.values())))
     sizes = np.bincount(groups[own])
     return LanguageModel(scorer, tuple(heads), min_words, markers), {
-        "users": len(own),
+        "users": len(population.kept_apart) if population else len(own),
+        "held_out": len(own) if population else None,
         "added_users": int(corpus.added.sum()),
         "grouping": {
             "by": options.group,

@@ -19,6 +19,9 @@ from sociolect.traits.svd import Basis, fit_basis
 PENALTIES = (0.01, 0.1, 0.3, 1.0, 3.0)
 _KEYWORD_RANK = 256
 _KEYWORD_SMOOTHING, _PROFILE_SMOOTHING = 10.0, 2.0  # Imagined users who use a word as everyone does.
+DOUBTED, MUCH_DOUBTED = 4.0, 20.0
+TRUSTED = (0.4, 0.15)
+"""The doubt and the least weight of the main view, which points the right way even if few users cannot show it."""
 Choice = dict[str, Any]
 
 
@@ -125,45 +128,58 @@ def svd_views(
 
     top = min(rank, len(products))
     return [
-        View(f"{name}, broad", learn, _choices(top // 16, top // 8, top // 4), 4.0),
-        View(f"{name}, fine", learn, _choices(top // 2, top), 0.4, least_weight),
+        View(f"{name}, broad", learn, _choices(top // 16, top // 8, top // 4), DOUBTED),
+        View(f"{name}, fine", learn, _choices(top // 2, top), TRUSTED[0], least_weight),
     ]
 
 
 def embedding_views(evidence: Evidence) -> list[View]:
     """Views of the users' embeddings."""
-    assert evidence.embeddings is not None
-    mean, spread = np.nanmean(evidence.embeddings, axis=0), np.nanstd(evidence.embeddings, axis=0)
-    scales = np.divide(len(mean) ** -0.5, spread, out=np.zeros_like(spread), where=spread > 0)
-    source = EmbeddingInput(mean, scales, max(float(np.quantile(evidence.words, 0.25)), 1.0))
+    source = embedding_input(evidence)
     vectors = source.vectors(evidence)
-    return svd_views("embeddings", [(source, vectors)], vectors @ vectors.T, len(mean))
+    return svd_views("embeddings", [(source, vectors)], vectors @ vectors.T, vectors.shape[1])
 
 
 def keyword_view(words: Weighting, vectors: csr_array, evidence: Evidence, rank: int) -> View:
     """An SVD of which words each user has used, weighted by how well each word tells the labels apart."""
-    presence = _presence(vectors)
+    used, top = presence(vectors), min(rank, _KEYWORD_RANK, len(evidence))
 
     def learn(users: np.ndarray, labels: np.ndarray) -> Lesson:
-        strength = np.linalg.norm(_leanings(presence, users, labels, _KEYWORD_SMOOTHING), axis=1)
-        source = CountInput(replace(words, scales=np.append(strength, np.float32(0)), counting="binary"))
+        source = keyword_input(words, _member_counts(used, users, labels))
         weighted = source.vectors(evidence)
         return RidgeLesson([(source, weighted)], fit_basis(gram(weighted), users, top), labels)
 
-    top = min(rank, _KEYWORD_RANK, len(evidence))
-    return View("keywords", learn, _choices(top // 4, top // 2, top), 4.0)
+    return View("keywords", learn, _choices(top // 4, top // 2, top), DOUBTED)
 
 
 def profile_view(source: Input, vectors: csr_array) -> View:
     """Second-order attributes. They often help by being subtracted, as they echo what other views overrate."""
-    presence = _presence(vectors)
+    used = presence(vectors)
 
     def learn(users: np.ndarray, labels: np.ndarray) -> Lesson:
-        leanings = _leanings(presence, users, labels, _PROFILE_SMOOTHING)
-        return ProfileLesson(source, vectors, leanings, -(vectors @ leanings)[users].mean(axis=0))
+        mean = vectors.T @ (np.bincount(users, minlength=vectors.shape[0]) / len(users)).astype(np.float32)
+        return profile_lesson(source, vectors, _member_counts(used, users, labels), mean)
 
     # With few users, a negative weight would only learn that each fold lacks what the others have.
-    return View("second-order attributes", learn, ({},), 20.0, -np.inf if vectors.shape[0] >= 500 else 0.0)
+    least_weight = -np.inf if vectors.shape[0] >= 500 else 0.0
+    return View("second-order attributes", learn, ({},), MUCH_DOUBTED, least_weight)
+
+
+def embedding_input(evidence: Evidence) -> EmbeddingInput:
+    assert evidence.embeddings is not None
+    mean, spread = evidence.embeddings.mean(axis=0), evidence.embeddings.std(axis=0)
+    scales = np.divide(len(mean) ** -0.5, spread, out=np.zeros_like(spread), where=spread > 0)
+    return EmbeddingInput(mean, scales, max(float(np.quantile(evidence.words, 0.25)), 1.0))
+
+
+def keyword_input(words: Weighting, member_counts: np.ndarray) -> CountInput:
+    strength = np.linalg.norm(_leanings(member_counts, _KEYWORD_SMOOTHING), axis=1)
+    return CountInput(replace(words, scales=np.append(strength, np.float32(0)), counting="binary"))
+
+
+def profile_lesson(source: Input, vectors: csr_array, member_counts: np.ndarray, mean: np.ndarray) -> Lesson:
+    leanings = _leanings(member_counts, _PROFILE_SMOOTHING)
+    return ProfileLesson(source, vectors, leanings, -mean @ leanings)
 
 
 def _choices(*ranks: int) -> tuple[Choice, ...]:
@@ -171,18 +187,22 @@ def _choices(*ranks: int) -> tuple[Choice, ...]:
     return tuple({"rank": rank, "penalty": penalty} for rank, penalty in product(distinct, PENALTIES))
 
 
-def _presence(vectors: csr_array) -> csr_array:
+def presence(vectors: csr_array) -> csr_array:
     return csr_array((np.ones_like(vectors.data), vectors.indices, vectors.indptr), shape=vectors.shape)
 
 
-def _leanings(presence: csr_array, users: np.ndarray, labels: np.ndarray, smoothing: float) -> np.ndarray:
-    """For each feature and class, the log odds ratio of the class among the feature's users.
+def _member_counts(used: csr_array, users: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each feature: how many of its users are in each class, and last how many it has.
 
     A numeric target counts as one class, that of the users above the mean.
     """
-    members = np.zeros((presence.shape[0], labels.shape[1] + 1), np.float32)
+    members = np.zeros((used.shape[0], labels.shape[1] + 1), np.float32)
     members[users] = np.column_stack([labels > 0, np.ones(len(users))])
-    counts = presence.T @ members
-    inside, everyone = counts[:, :-1], counts[:, -1:]
-    share = ((inside.sum(axis=0) + 1) / (everyone.sum() + 2)).astype(np.float32)
+    return used.T @ members
+
+
+def _leanings(member_counts: np.ndarray, smoothing: float) -> np.ndarray:
+    """For each feature and class, the log odds ratio of the class among the feature's users."""
+    inside, everyone = member_counts[:, :-1], member_counts[:, -1:]
+    share = ((inside.sum(axis=0, dtype=float) + 1) / (everyone.sum(dtype=float) + 2)).astype(np.float32)
     return np.log((inside / share + smoothing) / ((everyone - inside) / (1 - share) + smoothing))

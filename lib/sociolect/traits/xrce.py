@@ -1,6 +1,5 @@
 """The XRCE recipe: a frequency threshold, a truncated SVD, and bagged SVMs or linear regressions."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -8,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
-from sklearn.linear_model import LinearRegression
-from sklearn.svm import LinearSVC
+from sklearn.linear_model import LinearRegression, SGDClassifier
 
 from sociolect.errors import SettingsError
 from sociolect.features.weighting import Counting, Norm, Weighting, fit_tfidf
@@ -26,6 +24,7 @@ from sociolect.traits.views import mean_member
 
 MOST_POSTS = 50_000  # That a post-level model learns from.
 _POST_LEVEL_FOLDS = 10
+_SVM_STEPS = 20_000
 _ENCODINGS: dict[str, tuple[Counting, Norm]] = {
     "binary": ("binary", "none"),
     "normalised": ("absolute", "sum"),
@@ -159,8 +158,10 @@ class XrceRecipe:
             # The class nearest to a value v has the highest 2kv - k^2: rounding, as a linear map.
             places = np.arange(n_scores)
             return 2 * slopes * places, 2 * bias * places - places**2
-        with warnings.catch_warnings(action="ignore"):
-            ensemble = BaggingClassifier(LinearSVC(dual=False, tol=0.01), **bagging).fit(coordinates, values)
+        # A linear SVM with C = 1. Averaged stochastic gradient descent fits it in a tenth of liblinear's time.
+        epochs = max(_SVM_STEPS // len(values), 10)
+        svm = SGDClassifier("hinge", alpha=1 / len(values), max_iter=epochs, tol=None, average=len(values))
+        ensemble = BaggingClassifier(svm, **bagging).fit(coordinates, values)
         slopes, bias = mean_member(ensemble.estimators_)
         placing = np.eye(n_scores)[present.astype(int)]
         if len(present) == 2:
