@@ -28,6 +28,7 @@ from sociolect.spark.session import start
 from sociolect.text.annotator import STOCK
 from sociolect.text.clean import clean_texts
 from tests.benchmarks.bench_ingest import cpu_seconds
+from tests.benchmarks.harness import corpora
 
 WARM_UP, BATCH = 500, 10_000
 SPACY = """
@@ -41,9 +42,9 @@ print(json.dumps([done, time.perf_counter() - wall, time.process_time() - cpu]))
 """
 
 
-def timed(work, cpu_clock):
-    wall, cpu = time.perf_counter(), cpu_clock()
-    return work(), time.perf_counter() - wall, cpu_clock() - cpu
+def timed(work):
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    return work(), time.perf_counter() - wall, (cpu_seconds() - cpu).total()
 
 
 def featurise(texts):
@@ -73,10 +74,10 @@ def sparknlp_in_spark(posts):
     return posts.where("size(tags) > 0").count()
 
 
-def in_spark(corpora, folder, warm_up, texts):
+def in_spark(folder, warm_up, texts):
     jar = AnnotatorOptions(annotator="sparknlp", sparknlp_jar=os.environ.get("SPARKNLP_JARS"))
     spark = start("bench", {"spark.master": "local[1]", "spark.driver.memory": "4g"} | jar.spark_settings())
-    treebank = corpora / "treebanks/en-ewt/dev.conllu"
+    treebank = corpora() / "treebanks/en-ewt/dev.conllu"
     sociolect.train_tagger(
         annotator="sparknlp", lang="en", treebank=treebank, tagger_epochs=1, out=folder / "en"
     )
@@ -89,7 +90,7 @@ def in_spark(corpora, folder, warm_up, texts):
     results = []
     for work, (small, large) in ((builtin_in_spark, tables), (sparknlp_in_spark, annotated)):
         work(small)
-        results.append(timed(partial(work, large), cpu_seconds))
+        results.append(timed(partial(work, large)))
     return results
 
 
@@ -99,15 +100,16 @@ def main():
     count = parser.parse_args().posts
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["OMP_NUM_THREADS"] = "1"
-    corpora = Path(os.environ["SOCIOLECT_CORPORA"])
-    tweets = clean_texts(pq.read_table(corpora / "pan17-en/train.parquet")["text"].combine_chunks()).unique()
+    tweets = clean_texts(
+        pq.read_table(corpora() / "pan17-en/train.parquet")["text"].combine_chunks()
+    ).unique()
     warm_up, texts = tweets[-WARM_UP:], tweets[:count]
 
     featurise(warm_up)
-    ours = timed(partial(featurise, texts), time.process_time)
+    ours = timed(partial(featurise, texts))
     spacy = with_spacy(warm_up, texts)
     with tempfile.TemporaryDirectory() as folder:
-        ours_in_spark, sparknlp = in_spark(corpora, Path(folder), warm_up, texts)
+        ours_in_spark, sparknlp = in_spark(Path(folder), warm_up, texts)
 
     print(
         "| One core | Posts | Posts/s | Posts/CPU s | Built-in is faster by (wall, CPU) |\n|---|---|---|---|---|"

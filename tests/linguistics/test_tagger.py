@@ -14,7 +14,7 @@ from sociolect.text.lexicons import LANGUAGES, Word, hashed, lexicon, sizes
 from sociolect.text.negation import negated_by_parse
 from sociolect.text.tagging import training
 from sociolect.text.tagging.measures import entity_scores, predict, tag_accuracy
-from sociolect.text.tagging.model import load_tagger, viterbi
+from sociolect.text.tagging.model import load_tagger, viterbi, windows
 from sociolect.text.tagging.treebanks import Sentence, as_posts, read_entities, read_treebank
 from tests.linguistics import toy
 
@@ -35,8 +35,8 @@ def test_viterbi_finds_the_best_path(seed, length, spread):
         random.integers(0, spread, (length, 3), np.int32),
         random.integers(-9, 9, (4, 4), np.int32),
     )
-    paths, found = path_scores(scores, transitions), np.empty(length, np.int8)
-    viterbi(scores, transitions, found)
+    paths = path_scores(scores, transitions)
+    found = viterbi(scores, np.array([0, 0, length]), transitions)
     assert paths[tuple(found)] == max(paths.values())
 
 
@@ -65,9 +65,7 @@ def test_decoding_by_distinct_words_equals_summing_each_tokens_features():
     weights = dict(zip(tagger.keys.tolist(), tagger.weights.astype(np.int32), strict=True))
     keys = training._token_keys(words, rows, starts).tolist()
     scores = np.array([sum(weights.get(key, 0) for key in token) for token in keys], np.int32)
-    expected = np.empty(len(rows), np.int8)
-    for start, end in itertools.pairwise(starts):
-        viterbi(scores[start:end], tagger.transitions, expected[start:end])
+    expected = viterbi(scores, starts, tagger.transitions)
     assert predict(STOCK.language("en"), sentences)[0] == [TAGS[tag] for tag in expected]
 
 
@@ -145,3 +143,8 @@ def test_stock_tagger_accuracy(corpora, lang, treebank, least):
 def test_stock_entity_f1(corpora):
     sentences = read_entities(corpora / "entities" / "en-broad-twitter" / "test.conll")
     assert entity_scores(sentences, predict(STOCK.language("en"), sentences)[1])["f1"] >= 0.45
+
+
+def test_windows_stop_at_a_posts_ends():
+    expected = [[0, 0, 1, 2, 3], [0, 1, 2, 3, 0], [1, 2, 3, 0, 0], [0, 0, 4, 0, 0]]
+    assert windows(np.arange(1, 5, dtype=np.int32), np.array([0, 3, 3, 4])).tolist() == expected

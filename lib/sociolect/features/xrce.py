@@ -68,8 +68,8 @@ def count_features(
         tokens = annotator.language(lang).tokens(cleaned)
     else:
         raise ValueError(f"The {annotator.kind} annotator runs in Spark: pass its columns as `parsed`.")
-    posts = np.repeat(np.arange(len(cleaned), dtype=np.int32), np.diff(tokens.starts))
-    rows, columns = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+    posts = np.repeat(np.arange(len(cleaned)), np.diff(tokens.starts))
+    cells = [np.zeros(0, np.int64)]
     for family in FAMILIES:
         if family not in families or not (isinstance(tokens, TaggedTokens) or family in LANGUAGE_FREE):
             continue
@@ -77,10 +77,8 @@ def count_features(
             found = list(_character_runs(cleaned))
         else:
             found = [(posts[at], keys) for at, keys in _EXTRACTORS[family](tokens, posts)]
-        rows += [row for row, _ in found]
-        columns += [_columns(family, keys) for _, keys in found]
-    places = np.concatenate(rows), np.concatenate(columns)
-    return csr_matrix((np.ones(len(places[0]), np.float32), places), (len(cleaned), N_COLUMNS))
+        cells += [rows * N_COLUMNS + _columns(family, keys) for rows, keys in found]
+    return _counted(np.concatenate(cells), len(cleaned))
 
 
 def family_of(indices: np.ndarray) -> np.ndarray:
@@ -100,6 +98,14 @@ def column_of(family: Family, *parts: str) -> int:
         for part in hashed(pa.array(parts, pa.string())):
             keys = keys * CHAIN + part
     return int(_columns(family, keys)[0])
+
+
+def _counted(cells: np.ndarray, n_posts: int) -> csr_matrix:
+    """One vectorised sort of all cell numbers is several times as fast as SciPy's sort of each row."""
+    cells, counts = np.unique(cells, return_counts=True)
+    bounds = np.searchsorted(cells, np.arange(n_posts + 1) * N_COLUMNS)
+    columns = (cells & (N_COLUMNS - 1)).astype(np.int32)
+    return csr_matrix((counts.astype(np.float32), columns, bounds), (n_posts, N_COLUMNS))
 
 
 def _columns(family: Family, keys: np.ndarray) -> np.ndarray:
@@ -141,7 +147,7 @@ def _character_runs(cleaned: pa.Array) -> Found:
     """Unlike the others, gives posts and not tokens. A run of three holds a run of two as well."""
     posts, codes, lengths = character_runs(*string_buffers(cleaned)).T
     for length in (2, 3, 4):
-        yield posts[lengths >= length].astype(np.int32), _run_keys(codes[lengths >= length], length)
+        yield posts[lengths >= length], _run_keys(codes[lengths >= length], length)
 
 
 def _run_keys(codes: np.ndarray, length: int) -> np.ndarray:

@@ -16,11 +16,12 @@ from sociolect.errors import SettingsError
 from sociolect.text import lexicons
 from sociolect.text.annotations import ENTITY_LABELS, TAGS, TaggedTokens, Tokens
 from sociolect.text.clean import CLEANING_VERSION
+from sociolect.text.dictionary import EMPTY, lemma_dictionary
 from sociolect.text.entities import find_entities
 from sociolect.text.negation import negated_by_scope
 from sociolect.text.tagging.model import PAIRED, Tagger, load_tagger
 from sociolect.text.vocabulary import Vocabulary
-from sociolect.text.words import describe, lemma_dictionary, read_normalisation, stock_normalisation
+from sociolect.text.words import describe, read_normalisation, stock_normalisation
 
 ANNOTATION_VERSION = 1
 """Raise this with any change to the code that changes an annotation or a feature's column."""
@@ -84,7 +85,7 @@ class Language:
 
     def __init__(self, lang: str, taggers: Mapping[str, Tagger], normalisation: Mapping[str, str]) -> None:
         self.lang, self._taggers, self._normalisation = lang, taggers, normalisation
-        self._dictionary = lemma_dictionary(lang) if taggers or lang in lexicons.LANGUAGES else {}
+        self._dictionary = lemma_dictionary(lang) if taggers or lang in lexicons.LANGUAGES else EMPTY
         self.words = Vocabulary(lang, self._describe)
 
     def label(self, rows: np.ndarray, starts: np.ndarray) -> TokenLabels:
@@ -126,7 +127,7 @@ class Language:
         return pa.array(distinct, pa.string()).take(encoded.indices)
 
     def _describe(self, forms: list[str]) -> dict[str, np.ndarray]:
-        words = describe(pa.array(forms, pa.string()), self.lang, self._normalisation, self._dictionary.get)
+        words = describe(pa.array(forms, pa.string()), self.lang, self._normalisation, self._dictionary)
         return {
             "tokens_text": np.array(forms, object),
             "norms_text": np.array(words.norms, object),

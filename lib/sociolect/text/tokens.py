@@ -57,8 +57,11 @@ def token_pattern(lang: str) -> str:
 
 def tokenise(cleaned: str, lang: str) -> list[str]:
     """A cleaned text's tokens: all of its characters but white space and control codes, in order."""
-    if cleaned.isalpha() and len(cleaned) <= LONGEST_RUN:
-        return [cleaned]
+    if len(cleaned) <= LONGEST_RUN:  # Most calls are for one word, and need no pattern.
+        if cleaned.removeprefix("#").isalpha():
+            return [cleaned]
+        if cleaned[:-1].isalpha() and cleaned[-1] in ",.!?":
+            return [cleaned[:-1], cleaned[-1]]
     return [match[0] for match in _compiled(lang).finditer(cleaned)]
 
 

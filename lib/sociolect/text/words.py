@@ -1,10 +1,9 @@
 """Describing distinct words once: normalised form, lemma, classes, and the attributes that taggers weigh."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sociolect.errors import DataError
+from sociolect.text.dictionary import PROBES, Dictionary, consult
 from sociolect.text.lexicons import (
     CHAIN,
     SOCIAL,
@@ -26,14 +26,13 @@ from sociolect.text.lexicons import (
 EDGE = " "
 """The word beyond a post's ends, which no token equals."""
 
-_LEMMA_PROBES, _WORD_PROBES = 8, 4
 _SUFFIXES, _PREFIXES = (1, 2, 3, 4, 5), (1, 2, 3, 4)
 ATTRIBUTES = (
     *("form", "norm", "lemma", "kind", "shape", "names", "dates", "closed", "length"),
     *("known", "edit", "lemma_ending", "paradigm", "profile"),
     *(f"suffix{n}" for n in _SUFFIXES),
     *(f"prefix{n}" for n in _PREFIXES),
-    *(f"probe{n}" for n in range(_LEMMA_PROBES + _WORD_PROBES)),
+    *(f"probe{n}" for n in range(PROBES)),
 )
 _KIND = int(SOCIAL | Word.NUMBER | Word.PUNCTUATION)
 _SHAPE = _KIND | int(Word.CAPITAL | Word.UPPER | Word.HAS_DIGIT | Word.HAS_HYPHEN | Word.YEAR)
@@ -42,8 +41,6 @@ _NAMES = int(
 ) | int(Word.TITLE | Word.ORGANISATION_WORD | Word.PLACE_WORD | Word.CAPITAL)
 _DATES = int(Word.MONTH | Word.DAY | Word.CLOCK | Word.POSITIVE | Word.NEGATIVE)
 _STRETCHED = re.compile(r"([^\W\d])\1{2,}")
-
-Lookup = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
@@ -86,39 +83,34 @@ def read_normalisation(path: Path, lang: str, name: str | None = None) -> dict[s
     return dictionary
 
 
-@cache
-def lemma_dictionary(lang: str) -> Mapping[str, str]:
-    """simplemma's dictionary from forms to lemmas; empty for a language that it lacks."""
-    from simplemma.strategies.dictionaries import DefaultDictionaryFactory
-
-    try:
-        return DefaultDictionaryFactory().get_dictionary(lang)
-    except ValueError:
-        return {}
-
-
 def normalise(
-    lower: pa.Array, classes: np.ndarray, normalisation: Mapping[str, str], lookup: Lookup
+    lower: pa.Array, classes: np.ndarray, normalisation: Mapping[str, str], dictionary: Dictionary
 ) -> list[str]:
-    """Standard spellings, from the dictionary or by shortening a stretched word to a known one."""
+    """Standard spellings, from `normalisation` or by shortening a stretched word to a known one."""
     words = lower.to_pylist()
-    for row in np.flatnonzero(classes & int(Word.ELONGATED | SOCIAL) == int(Word.ELONGATED)).tolist():
-        word = words[row]
-        if word not in normalisation and not lookup(word):
-            double, single = _STRETCHED.sub(r"\1\1", word), _STRETCHED.sub(r"\1", word)
-            # Dictionaries list oddities such as "soo" and "noo", so a very short word prefers one letter.
-            choices = (single, double) if len(single) < 3 else (double, single)
-            words[row] = next((c for c in choices if c in normalisation or lookup(c)), double)
+    stretched = np.flatnonzero(classes & int(Word.ELONGATED | SOCIAL) == int(Word.ELONGATED)).tolist()
+    spellings = [_spellings(words[row]) for row in stretched]
+    tried = pa.array([spelling for choices in spellings for spelling in choices], pa.string())
+    known = set(tried.filter(dictionary.find(tried).is_valid()).to_pylist())
+    for row, choices in zip(stretched, spellings, strict=True):
+        words[row] = next((c for c in choices if c in normalisation or c in known), choices[-1])
     return [normalisation.get(word, word) for word in words]
 
 
-def describe(forms: pa.Array, lang: str, normalisation: Mapping[str, str], lookup: Lookup) -> Words:
+def _spellings(word: str) -> list[str]:
+    """What a stretched word may stand for, the likeliest first; and last, what to settle for."""
+    double, single = _STRETCHED.sub(r"\1\1", word), _STRETCHED.sub(r"\1", word)
+    # Dictionaries list oddities such as "soo" and "noo", so a very short word prefers one letter.
+    return [word, single, double] if len(single) < 3 else [word, double, single, double]
+
+
+def describe(forms: pa.Array, lang: str, normalisation: Mapping[str, str], dictionary: Dictionary) -> Words:
     """Everything about each of `forms` that does not depend on its neighbours."""
     lower = lowered(forms)
     classes = form_classes(forms, lower, lang)
-    norms = normalise(lower, classes, normalisation, lookup)
-    lemmas, found = _consult_dictionary(norms, lang, lookup)
-    norm_array, lemma_array = pa.array(norms, pa.string()), pa.array(lemmas, pa.string())
+    norms = normalise(lower, classes, normalisation, dictionary)
+    norm_array = pa.array(norms, pa.string())
+    lemma_array, found = consult(dictionary, norm_array, lang)
     found |= {"form": hashed(forms), "norm": hashed(norm_array), "lemma": hashed(lemma_array)}
     classes |= listed_classes(found["norm"], found["lemma"], lang)
     masks = {"kind": _KIND, "shape": _SHAPE, "names": _NAMES, "dates": _DATES}
@@ -134,53 +126,7 @@ def describe(forms: pa.Array, lang: str, normalisation: Mapping[str, str], looku
     profile = found["paradigm"] * CHAIN + found["edit"]
     found["profile"] = np.where(found["closed"] > 0, found["closed"], profile) * CHAIN + found["kind"]
     attributes = np.stack([found[name] for name in ATTRIBUTES], axis=1)
-    return Words(norms, lemmas, hashed(lower), classes, attributes)
-
-
-def _consult_dictionary(
-    norms: list[str], lang: str, lookup: Lookup
-) -> tuple[list[str], dict[str, np.ndarray]]:
-    """Lemmas, and what the dictionary hints about each word's part of speech.
-
-    The dictionary has no tags, but a word's paradigm shows in which of its neighbours exist: a probe cuts
-    some letters, adds an ending, and finds nothing (0), the same lemma (1) or another (2).
-    """
-    lemmas = list(norms)
-    known = np.zeros(len(norms), np.uint64)
-    edits = [""] * len(norms)
-    probes = np.zeros((len(norms), _LEMMA_PROBES + _WORD_PROBES), np.uint64)
-    lemma_probes, word_probes = _probes(lang, "lemma"), _probes(lang, "word")
-    for row, norm in enumerate(norms):
-        if norm[:1] == "#":
-            continue
-        lemma = lookup(norm)
-        if lemma is None:
-            known[row] = 2 * (lookup(norm.capitalize()) is not None)
-            neighbours = [lookup(norm[:end] + ending) for end, ending in word_probes]
-        else:
-            lemmas[row] = lemma.lower()
-            known[row] = 1 + 2 * (lookup(norm.capitalize()) is not None) + 4 * (lemma != lemmas[row])
-            shared = len(commonprefix([norm, lemmas[row]]))  # noqa: RUF071
-            edits[row] = f"{norm[shared:][-4:]}>{lemmas[row][shared:][-3:]}"
-            neighbours = [lookup(norm[:end] + ending) for end, ending in word_probes]
-            neighbours += [lookup(lemma[:end] + ending) for end, ending in lemma_probes]
-        if any(neighbours):
-            probes[row, : len(neighbours)] = [(2 - (other == lemma) if other else 0) for other in neighbours]
-    found = {
-        f"probe{n}": probes[:, n] * np.uint64(2) + (known & np.uint64(1)) for n in range(probes.shape[1])
-    }
-    paradigm = probes @ (3 ** np.arange(probes.shape[1])).astype(np.uint64)
-    return lemmas, found | {
-        "known": known,
-        "edit": hashed(pa.array(edits, pa.string())),
-        "paradigm": paradigm,
-    }
-
-
-@cache
-def _probes(lang: str, base: str) -> list[tuple[int | None, str]]:
-    listed = language_data(lang).get("probes", {}).get(base, "")
-    return [(-int(probe[0]) or None, probe[1:]) for probe in listed.split()]
+    return Words(norms, lemma_array.to_pylist(), hashed(lower), classes, attributes)
 
 
 @cache

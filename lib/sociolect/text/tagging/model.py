@@ -21,6 +21,7 @@ from sociolect.text.words import ATTRIBUTES, Words
 FORMAT = 1
 REACH = 2
 _FORCED = 10_000
+_POSTS_AT_ONCE = 256  # So that their scores stay in the processor's cache.
 
 _NEAR = (
     "norm",
@@ -72,7 +73,15 @@ class Tagger:
         self, scores: np.ndarray, paired: np.ndarray, rows: np.ndarray, starts: np.ndarray
     ) -> np.ndarray:
         """The best labels for tokens, which are `rows` of the words. Row 0 stands beyond a post's ends."""
-        return _decode(scores, paired, rows, starts, PAIRS, self._table, self.weights, self.transitions)
+        labels = np.empty(len(rows), np.int8)
+        for first in range(0, len(starts) - 1, _POSTS_AT_ONCE):
+            bounds = starts[first : first + _POSTS_AT_ONCE + 1]
+            tokens, within = rows[bounds[0] : bounds[-1]], bounds - bounds[0]
+            around = windows(tokens, within)
+            found = _find_rows(self._table, pair_keys(paired, around, PAIRS))
+            totals = _token_scores(scores, around, found, self.weights)
+            labels[bounds[0] : bounds[-1]] = viterbi(totals, within, self.transitions)
+        return labels
 
     def save(self, path: Path) -> None:
         about = json.dumps({"format": FORMAT, "labels": self.labels, "fixed": self.fixed})
@@ -116,15 +125,26 @@ def single_keys(attributes: np.ndarray, singles: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def pair_keys(paired: np.ndarray, rows: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The key of each of `pairs` for each token of one post."""
-    keys = np.empty((len(rows), len(pairs)), np.uint32)
-    for at in range(len(rows)):
-        for template in range(len(pairs)):
-            left, right = at + pairs[template, 0], at + pairs[template, 2]
-            first = paired[rows[left] if left >= 0 else 0, pairs[template, 1]]
-            second = paired[rows[right] if right < len(rows) else 0, pairs[template, 3]]
-            keys[at, template] = _key(1000 + template, mix(first) + second)
+def windows(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The words around each token, with 0 beyond its post's ends."""
+    around = np.zeros((len(rows), 2 * REACH + 1), np.uint32)
+    for post in range(len(starts) - 1):
+        for at in range(starts[post], starts[post + 1]):
+            for place in range(2 * REACH + 1):
+                if starts[post] <= at + place - REACH < starts[post + 1]:
+                    around[at, place] = rows[at + place - REACH]
+    return around
+
+
+@kernel
+def pair_keys(paired: np.ndarray, around: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The key of each of `pairs` for each token's window."""
+    keys = np.empty((len(around), len(pairs)), np.uint32)
+    for template in range(len(pairs)):
+        left, first, right, second = pairs[template]
+        for at in range(len(around)):
+            value = mix(paired[around[at, left + REACH], first]) + paired[around[at, right + REACH], second]
+            keys[at, template] = _key(1000 + template, value)
     return keys
 
 
@@ -146,15 +166,21 @@ def _hash_table(keys: np.ndarray) -> np.ndarray:
 @kernel
 def _find_rows(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The row of each key's weights; -1 for a key that has none."""
-    found = np.empty(keys.shape, np.int32)
-    last = len(table) - 1
-    for i in range(keys.shape[0]):
-        for j in range(keys.shape[1]):
-            slot = keys[i, j] & last
-            while table[slot, 1] and table[slot, 0] != keys[i, j]:
-                slot = (slot + 1) & last
-            found[i, j] = np.int64(table[slot, 1]) - 1
-    return found
+    flat, found = keys.ravel(), np.empty(keys.size, np.int32)
+    last = np.uint32(len(table) - 1)
+    # Most keys are settled by their first slot. Without a branch, the processor fetches many slots at once.
+    pending, n = np.empty(keys.size + 1, np.uint32), 0
+    for at in range(len(flat)):
+        slot = flat[at] & last
+        found[at] = np.int64(table[slot, 1]) - 1
+        pending[n] = at
+        n += (table[slot, 1] != 0) & (table[slot, 0] != flat[at])
+    for at in pending[:n]:
+        slot = flat[at] & last
+        while table[slot, 1] and table[slot, 0] != flat[at]:
+            slot = np.uint32(slot + 1) & last
+        found[at] = np.int64(table[slot, 1]) - 1
+    return found.reshape(keys.shape)
 
 
 @kernel
@@ -171,65 +197,56 @@ def _word_scores(keys: np.ndarray, singles: np.ndarray, table: np.ndarray, weigh
 
 
 @kernel
-def _decode(
-    scores: np.ndarray,
-    paired: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    pairs: np.ndarray,
-    table: np.ndarray,
-    weights: np.ndarray,
-    transitions: np.ndarray,
+def _token_scores(
+    scores: np.ndarray, around: np.ndarray, found: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    labels = np.empty(len(rows), np.int8)
-    for post in range(len(starts) - 1):
-        tokens = rows[starts[post] : starts[post + 1]]
-        found = _find_rows(table, pair_keys(paired, tokens, pairs))
-        totals = np.zeros((len(tokens), weights.shape[1]), np.int32)
-        for at in range(len(tokens)):
+    totals = np.empty((len(around), weights.shape[1]), np.int32)
+    for at in range(len(around)):
+        for label in range(weights.shape[1]):
+            total = 0
             for place in range(2 * REACH + 1):
-                other = at + place - REACH
-                word = tokens[other] if 0 <= other < len(tokens) else 0
+                total += scores[around[at, place], place, label]
+            totals[at, label] = total
+        for template in range(found.shape[1]):
+            row = found[at, template]
+            if row >= 0:
                 for label in range(weights.shape[1]):
-                    totals[at, label] += scores[word, place, label]
-            for template in range(len(pairs)):
-                row = found[at, template]
-                if row >= 0:
-                    for label in range(weights.shape[1]):
-                        totals[at, label] += weights[row, label]
-        viterbi(totals, transitions, labels[starts[post] : starts[post + 1]])
-    return labels
+                    totals[at, label] += weights[row, label]
+    return totals
 
 
 @kernel
-def viterbi(totals: np.ndarray, transitions: np.ndarray, labels: np.ndarray) -> None:
-    """Fill `labels` with the path of highest score, using up `totals`."""
-    length, n = totals.shape
-    if not length:
-        return
+def viterbi(totals: np.ndarray, starts: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """Each post's labels on the path of highest score. Uses up `totals`."""
+    n = totals.shape[1]
+    labels = np.empty(len(totals), np.int8)
     # A label this far behind the best cannot start the best path to any other.
-    hopeless = np.int32(transitions[:n, :n].max() - transitions[:n, :n].min())
-    totals[0] += transitions[n, :n]
+    hopeless = np.int32(transitions.max() - transitions.min())
+    # The labels that are still in the running at each token, which are usually one or two.
+    running, counts = np.empty((len(totals), n), np.uint8), np.zeros(len(totals), np.uint8)
     best = np.empty(n, np.int32)
-    for at in range(1, length):
-        top = totals[at - 1, 0]
+    for post in range(len(starts) - 1):
         for label in range(n):
-            top = max(top, totals[at - 1, label])
-            best[label] = -(2**30)
-        for before in range(n):
-            lag = np.int32(totals[at - 1, before] - top)
-            if lag >= -hopeless:
-                for label in range(n):
-                    best[label] = max(best[label], lag + transitions[before, label])
-        for label in range(n):
-            totals[at, label] += best[label]
-    following = n
-    for at in range(length - 1, -1, -1):
-        choice = 0
-        for label in range(1, n):
-            if (
-                totals[at, label] + transitions[label, following]
-                > totals[at, choice] + transitions[choice, following]
-            ):
-                choice = label
-        labels[at] = following = choice
+            best[label] = transitions[n, label]
+        for at in range(starts[post], starts[post + 1]):
+            top = -(2**30)
+            for label in range(n):
+                totals[at, label] += best[label]
+                top = max(top, totals[at, label])
+                best[label] = -(2**30)
+            for before in range(n):
+                lag = np.int32(totals[at, before] - top)
+                if lag >= -hopeless:
+                    running[at, counts[at]] = before
+                    counts[at] += 1
+                    for label in range(n):
+                        best[label] = max(best[label], np.int32(lag + transitions[before, label]))
+        following = n
+        for at in range(starts[post + 1] - 1, starts[post] - 1, -1):
+            top = -(2**30)
+            for k in range(counts[at]):
+                score = totals[at, running[at, k]] + transitions[running[at, k], following]
+                if score > top:
+                    top, labels[at] = score, running[at, k]
+            following = labels[at]
+    return labels

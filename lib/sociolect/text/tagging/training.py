@@ -6,10 +6,20 @@ import numpy as np
 import pyarrow as pa
 
 from sociolect.compiled import kernel
+from sociolect.text.dictionary import lemma_dictionary
 from sociolect.text.lexicons import Word
-from sociolect.text.tagging.model import PAIRED, PAIRS, REACH, SINGLES, Tagger, pair_keys, single_keys
+from sociolect.text.tagging.model import (
+    PAIRED,
+    PAIRS,
+    REACH,
+    SINGLES,
+    Tagger,
+    pair_keys,
+    single_keys,
+    windows,
+)
 from sociolect.text.tagging.treebanks import Sentence, as_posts
-from sociolect.text.words import ATTRIBUTES, EDGE, Words, describe, lemma_dictionary, stock_normalisation
+from sociolect.text.words import ATTRIBUTES, EDGE, Words, describe, stock_normalisation
 
 _RATE, _DROPOUT, _WORD_DROPOUT = 0.1, 0.3, 0.15
 _LOWER_CASE_SHARE = 0.15
@@ -63,7 +73,7 @@ def _varied(sentences: list[Sentence], random: np.random.Generator) -> list[Sent
 
 def _encoded(sentences: list[Sentence], lang: str) -> tuple[Words, np.ndarray, np.ndarray]:
     tokens = pa.array([EDGE, *(token for s in sentences for token in s.tokens)]).dictionary_encode()
-    words = describe(tokens.dictionary, lang, stock_normalisation(lang), lemma_dictionary(lang).get)
+    words = describe(tokens.dictionary, lang, stock_normalisation(lang), lemma_dictionary(lang))
     return words, tokens.indices.to_numpy()[1:].copy(), np.cumsum([0, *(len(s.tokens) for s in sentences)])
 
 
@@ -73,11 +83,9 @@ def _token_keys(words: Words, rows: np.ndarray, starts: np.ndarray) -> np.ndarra
         single_keys(words.attributes, SINGLES),
         np.ascontiguousarray(words.attributes[:, PAIRED]),
     )
-    sentences = np.split(rows, starts[1:-1])
-    padded = np.concatenate([np.pad(sentence, REACH) for sentence in sentences])
-    places = np.arange(len(rows)) + REACH * (2 * np.repeat(np.arange(len(sentences)), np.diff(starts)) + 1)
-    columns = [singles[padded[places + offset], template] for template, (offset, _) in enumerate(SINGLES)]
-    return np.column_stack([*columns, np.concatenate([pair_keys(paired, s, PAIRS) for s in sentences])])
+    around = windows(rows, starts)
+    columns = [singles[around[:, offset + REACH], template] for template, (offset, _) in enumerate(SINGLES)]
+    return np.column_stack([*columns, pair_keys(paired, around, PAIRS)])
 
 
 def _private_features(words: Words, rows: np.ndarray, source: np.ndarray, first: int) -> np.ndarray:
