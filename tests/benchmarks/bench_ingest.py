@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -50,7 +51,7 @@ def comments(corpora, count):
 
 
 def cpu_seconds():
-    """Of this process and all below it: the JVM, and the Python workers."""
+    """Of this process and each below it, since idle Python workers exit and take their total with them."""
     stats = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         try:
@@ -60,7 +61,7 @@ def cpu_seconds():
     family = [os.getpid()]
     for pid in family:
         family += [child for child, stat in stats.items() if int(stat[1]) == pid]
-    return sum(int(ticks) for pid in family for ticks in stats[pid][11:15]) / os.sysconf("SC_CLK_TCK")
+    return Counter({pid: sum(map(int, stats[pid][11:13])) / os.sysconf("SC_CLK_TCK") for pid in family})
 
 
 def best(jobs, out, runs):
@@ -71,7 +72,7 @@ def best(jobs, out, runs):
             shutil.rmtree(out, ignore_errors=True)
             wall, cpu = time.perf_counter(), cpu_seconds()
             job()
-            own.append((time.perf_counter() - wall, cpu_seconds() - cpu))
+            own.append((time.perf_counter() - wall, (cpu_seconds() - cpu).total()))
     return [tuple(map(min, zip(*own, strict=True))) for own in times]
 
 

@@ -4,6 +4,7 @@ import gzip
 import hmac
 import json
 import re
+from collections import Counter
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 
 import sociolect
 from sociolect.errors import DataError, SettingsError
+from sociolect.formats.records import Reason
 from sociolect.jobs.inputs import load_labels, load_posts
 from sociolect.jobs.publishing import Draft
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
@@ -56,8 +58,7 @@ def load(spark, tmp_path):
         draft = Draft(locate(spark, str(tmp_path / "draft")), {})
 
         def counts():
-            for check in draft.checks:
-                check()
+            draft.conclude()
             return draft.counts["posts"]
 
         return load_posts(spark, PostsOptions(posts=posts, **settings), draft), counts
@@ -210,6 +211,15 @@ def test_counts_do_not_depend_on_what_the_caller_does(load, write, name, use, mo
     USES[use](posts)
     repeats = {"duplicate": 1} if name.endswith("gz") else {}
     assert counts() == {"in": 5, "kept": 4 - len(repeats), "dropped": {"no_user_id": 1} | repeats}
+
+
+def test_many_tasks_count_many_reasons_exactly(spark):
+    names = sorted(map(str, Reason))
+    rows = spark.range(5000, numPartitions=12).selectExpr(
+        f"array{tuple(names)}[int(id * id % 97 % 20)] as reason"
+    )
+    expected = Counter(names[n * n % 97 % 20] for n in range(5000))
+    assert tally._tally(rows.agg(*tally._counts()).first().asDict()).dropped == expected
 
 
 def test_an_archive_is_decompressed_once(load, write):

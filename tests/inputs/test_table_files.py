@@ -162,6 +162,11 @@ def test_a_file_that_cannot_be_parsed_is_not_taken_for_an_empty_one():
         records('"unclosed,text\nana,x\n', "a.csv")
 
 
+def test_a_line_of_csv_past_the_limit_is_not_read_as_two():
+    with pytest.raises(DataError, match="32 MiB"):
+        records("user,text\na," + "x" * MAX_RECORD_BYTES + ",y\n")
+
+
 def test_a_truncated_array_is_an_error():
     for cut in (1, 10):
         with pytest.raises(DataError, match="truncated"):

@@ -74,8 +74,7 @@ def read_delimited(content: Content, is_header: IsHeader) -> Grid:
         return sum(cells is None or len(cells) != len(grid.header) for cells in rows)
 
     dialect = min(dialects, key=misfits) if len(dialects) > 1 else plain
-    lines = iter(partial(content.text().readline, MAX_RECORD_BYTES + 2), "")
-    grid = _grid(_delimited_rows(lines, dialect), is_header)
+    grid = _grid(_delimited_rows(_lines(content), dialect), is_header)
     return Grid(grid.header, grid.rows, _cells(_grid(rows_of(dialect), is_header).rows), grid.is_qualtrics)
 
 
@@ -93,7 +92,7 @@ def read_workbook(content: Content, is_header: IsHeader) -> Grid:
             for sheet in sheets
             if sheet.sheet_state == "visible"
         }
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError):
+    except (zipfile.BadZipFile, NotImplementedError, KeyError, ValueError, SyntaxError, OSError):
         raise DataError(
             f"{content.name} is not an .xlsx workbook. Unpack it if it is an archive; "
             "if it is an older or protected workbook, save it as .xlsx or CSV."
@@ -104,6 +103,15 @@ def read_workbook(content: Content, is_header: IsHeader) -> Grid:
     grid = grids[fitting[0]] if fitting else next(iter(grids.values()), Grid([], iter([]), []))
     rows = list(grid.rows)
     return Grid(grid.header, iter(rows), _cells(rows), grid.is_qualtrics)
+
+
+def _lines(content: Content) -> Iterator[str]:
+    for line in iter(partial(content.text().readline, MAX_RECORD_BYTES + 1), ""):
+        if len(line) > MAX_RECORD_BYTES:
+            raise DataError(
+                f"{content.name} has a line of over {MAX_RECORD_BYTES >> 20} MiB. Remove or split it."
+            )
+        yield line
 
 
 def _delimited_rows(lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[Row]:

@@ -23,10 +23,11 @@ def is_one_a_line(content: Content) -> bool:
     """Whether this is JSON Lines, even if its first line is broken or longer than the head."""
     head = content.head[_TOP.match(content.head).end() :]  # type: ignore[union-attr]
     first = head.partition(b"\n")[0].rstrip()
-    if re.match(rb"\[\s*([\[{\]]|$)", head) or first == b"{" or first.endswith(b"["):
+    opens_array = re.match(rb"\[\s*([\[{]|$)", head) and not first.endswith(b"]")
+    if opens_array or first == b"{" or first.endswith(b"["):
         return False
     if b"\n" not in head:
-        return not re.search(rb"\}\s*\r\s*\{", head)
+        return not head.startswith(b"[") and not re.search(rb"\}\s*\r\s*\{", head)
     return bool(re.search(rb"^\{.*\}[ \t\r]*$", head, re.MULTILINE) or _OBJECT_LINE.match(first))
 
 
@@ -80,7 +81,7 @@ def free_values(content: Content) -> Iterator[tuple[int, Any]]:
     while True:
         start = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
         line, at = line + text.count("\n", at, start), start
-        if text.startswith("[", at) or (depth and text.startswith("]", at)):
+        if (depth < 2 and text.startswith("[", at)) or (depth and text.startswith("]", at)):
             depth += 1 if text[at] == "[" else -1
             at += 1
             continue

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from dateutil import parser
@@ -19,6 +20,8 @@ _MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "#n/a", "\\n"}
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE]\+?\d+)?")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")  # 20240131 or 20240131120000
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+_TWITTER = re.compile(r"\w{3} (\w{3}) (\d\d) ([\d:]{8}) ([+-]\d{4}) (\d{4})")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)| \([A-Za-z ]+\)$")  # dateutil takes GMT+2 for -02:00.
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
 _LONGEST = 80
@@ -109,6 +112,11 @@ def _spelled_out(text: str, date_order: str) -> datetime:
             raise ValueError("ambiguous")
         year = int(found[4]) if len(found[4]) == 4 else datetime.strptime(found[4], "%y").year
         text = date(year, month, day).isoformat() + text[found.end() :]
+    elif (found := _TWITTER.fullmatch(text)) and found[1] in _MONTHS:
+        text = f"{found[5]}-{_MONTHS.index(found[1]) + 1:02}-{found[2]} {found[3]}{found[4]}"
+    if found:  # These come by the million, and dateutil is slow.
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
     text = _NAMED_OFFSET.sub("", text)
     moment = parser.parse(text, default=datetime(1, 1, 1), tzinfos=_zone)
     if moment.year == 1:

@@ -172,16 +172,12 @@ def _flow(
     spark: SparkSession, source: Source, settings: PostsOptions, hashed_with: str | None, keep: bool
 ) -> Flow:
     records = source.records.persist(StorageLevel.DISK_ONLY) if keep else source.records
-    reasons = list(source.reasons)
     if not source.is_ours:
         records = selection.mark_placeholders(records)
-        reasons += (Reason.DELETED_USER, Reason.DELETED_POST, Reason.BOT)
     if settings.since or settings.until:
         records = selection.mark_period(records, settings.since, settings.until)
-        reasons += (Reason.OUTSIDE_PERIOD, Reason.NO_TIME)
     if excluded := excluded_users(spark, settings):
         records = selection.mark_excluded(records, excluded)
-        reasons.append(Reason.EXCLUDED_USER)
 
     if settings.hash_user_ids:
         records = selection.without_ids_in_paths(records)
@@ -195,9 +191,7 @@ def _flow(
         return selection.with_hashed_ids(posts, key) if key and not hashed_with else posts
 
     repeats = partial(selection.mark_repeats, with_withdrawals=source.may_have_withdrawals)
-    return Flow(
-        source, records, tuple(dict.fromkeys(reasons)), tidied, repeats if source.may_have_post_ids else None
-    )
+    return Flow(source, records, tidied, repeats if source.may_have_post_ids else None)
 
 
 def _conclude(flow: Flow, tally: Tally, settings: PostsOptions, draft: Draft) -> None:

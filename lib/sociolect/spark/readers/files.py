@@ -11,7 +11,7 @@ from functools import partial
 import pyarrow as pa
 
 from sociolect.formats.posts import Preview, preview, read_records
-from sociolect.formats.records import REJECTED, Reading, Reason, Record
+from sociolect.formats.records import REJECTED, Reading, Record
 from sociolect.formats.streams import explained
 from sociolect.spark.jvm import task_slots
 from sociolect.spark.parquet import spark_schema
@@ -60,7 +60,6 @@ def read_files(place: Place, files: Sequence[File], reading: Reading) -> Source:
     return Source(
         place.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(read, spark_schema(RECORDS)),
         tuple(sorted(formats)),
-        tuple(Reason),
         may_have_post_ids=may_have_ids,
         may_have_withdrawals=bool(unseen) or bool(formats & {"bluesky", "twitter"}),
         has_a_post=any(one.has_a_post for one in seen),

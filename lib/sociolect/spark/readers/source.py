@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from sociolect.formats.records import Reason
 from sociolect.tables import POSTS
 
 END_OF_PART = "end_of_part"
@@ -24,8 +23,6 @@ class Source:
 
     records: DataFrame
     formats: tuple[str, ...]
-    reasons: tuple[Reason, ...]
-    """Those that can occur in `records`."""
     may_have_post_ids: bool
     may_have_withdrawals: bool = False
     has_a_post: bool = False

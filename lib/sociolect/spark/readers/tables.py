@@ -20,7 +20,6 @@ from sociolect.spark.storage import File, Place
 from sociolect.tables import POSTS
 
 _NANOSECONDS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
-_REASONS = (Reason.NO_USER_ID, Reason.NO_TEXT, Reason.UNREADABLE_TIME)
 _SAMPLE_ROWS = 1000
 _UNREADABLE = -(2**62)
 _ISO_TIME = r"^\d{4}-\d\d-\d\d"
@@ -72,7 +71,7 @@ def own_source(table: DataFrame) -> Source:
     extra = tuple(name for name in table.columns if name not in POSTS.names)
     columns = {name: F.col(name) for name in POSTS.names if name in table.columns}
     records = table.select(*_filled(columns), *map(named, extra))
-    return Source(records, ("sociolect",), (), may_have_post_ids=False, extra_columns=extra, is_ours=True)
+    return Source(records, ("sociolect",), may_have_post_ids=False, extra_columns=extra, is_ours=True)
 
 
 def table_source(source: str, format: str, table: DataFrame, reading: Reading) -> Source:
@@ -102,7 +101,7 @@ def table_source(source: str, format: str, table: DataFrame, reading: Reading) -
     if is_unsure_id(found.get("post_id"), reading.columns):
         columns["version"] = F.lit(UNSURE_ID).cast("long")
     columns |= {"reason": reason, "file": F.input_file_name()}
-    return Source(table.select(*_filled(columns)), (format,), _REASONS, may_have_post_ids="post_id" in kinds)
+    return Source(table.select(*_filled(columns)), (format,), may_have_post_ids="post_id" in kinds)
 
 
 def _filled(columns: dict[str, Column]) -> list[Column]:

@@ -19,10 +19,9 @@ from pyspark.sql import functions as F
 from sociolect.formats.records import REJECTED, Reason
 from sociolect.spark.readers.source import END_OF_PART, PLACE, Source
 
-_REPORT_SECONDS = 2.0
-_AFTER_SHUFFLE = (Reason.DUPLICATE, Reason.DELETED_POST, Reason.NOT_A_POST)
-_ORDER = ("file", "from_byte", "line")
 REJECTION = [*PLACE.names, "reason"]
+_REPORT_SECONDS = 2.0
+_REASONS = (*map(str, Reason), END_OF_PART)
 
 Step = Callable[[DataFrame], DataFrame]
 
@@ -34,6 +33,7 @@ class Tally:
     records_in: int
     dropped: Counter[str]
     noted: list[dict[str, Any]]
+    parts: int
 
     @property
     def kept(self) -> int:
@@ -42,6 +42,10 @@ class Tally:
     def count(self, reasons: Sequence[Reason]) -> int:
         return sum(self.dropped[reason] for reason in reasons)
 
+    def then(self, later: "Tally") -> "Tally":
+        """With the drops of a later step."""
+        return Tally(self.records_in, self.dropped + later.dropped, self.noted, self.parts)
+
 
 @dataclass(frozen=True)
 class Flow:
@@ -49,7 +53,6 @@ class Flow:
 
     source: Source
     records: DataFrame
-    reasons: tuple[Reason, ...]
     tidied: Step
     repeats: Step | None
 
@@ -63,65 +66,72 @@ class Flow:
         first, second = Observation(), Observation()
         posts = self.tidied(_kept(self.records.observe(first, *self._measures())))
         if self.repeats:
-            posts = _kept(self.repeats(posts).observe(second, *_counts(_AFTER_SHUFFLE)))
+            posts = _kept(self.repeats(posts).observe(second, *_counts()))
 
         def tally() -> Tally:
             before = _reported(first)
-            after = _reported(second) if before and self.repeats else None
-            agree = before and (not self.repeats or (after and after["rows"] == _tally(before, None).kept))
-            if before and agree and before["rows"] and self._is_whole(before):
-                return _tally(before, after)
-            return self.counted(posts if before is None else None)
+            if before is None:
+                posts.limit(0).collect()  # Any action ends the wait for a report.
+            elif self._is_whole(before):
+                if not self.repeats:
+                    return before
+                if (after := _reported(second)) and after.records_in == before.kept:
+                    return before.then(after)
+            return self.counted()
 
         return posts, tally
 
-    def counted(self, unused: DataFrame | None = None) -> Tally:
-        """Count in a pass of our own. Running the `unused` frame frees whoever waits for its report."""
-        if unused is not None:
-            unused.limit(0).collect()
-        before = self.records.agg(*self._measures()).collect()[0].asDict()
-        if not self.repeats:
-            return _tally(before, None)
+    def counted(self) -> Tally:
+        """Count in a pass of our own."""
+        before = _tally(self.records.agg(*self._measures()).collect()[0].asDict())
+        if not self.repeats or not before.kept:
+            return before
         marked = self.repeats(self.tidied(_kept(self.records)))
-        return _tally(before, marked.agg(*_counts(_AFTER_SHUFFLE)).collect()[0].asDict())
+        return before.then(_tally(marked.agg(*_counts()).collect()[0].asDict()))
 
     def is_empty(self) -> bool:
-        return _kept(self.records).where(F.col("text").isNotNull()).select().isEmpty()
+        return _kept(self.records).where(F.col("text").isNotNull()).isEmpty()
 
     def rejected(self) -> DataFrame:
         return self.records.where(F.col("reason").isin(*map(str, REJECTED))).select(*REJECTION)
 
     def _measures(self) -> list[Column]:
         if self.source.parts is None:
-            return _counts(self.reasons)
+            return _counts()
         is_noted = F.col("is_noted") & (F.col("reason") != Reason.EXCLUDED_USER.value)
-        # As JSON, because Spark 3.5 hands only plain values from an observation to Python.
-        noted = F.to_json(F.collect_list(F.when(is_noted, F.struct(*REJECTION)))).alias("noted")
-        return [*_counts([*self.reasons, END_OF_PART]), noted]
+        return [*_counts(), F.to_json(F.collect_list(F.when(is_noted, F.struct(*REJECTION)))).alias("noted")]
 
-    def _is_whole(self, before: dict[str, Any]) -> bool:
+    def _is_whole(self, tally: Tally) -> bool:
         if self.source.parts is None:  # Parquet's footers give this, without a column being read.
-            return before["rows"] == self.source.records.count()
-        return before[END_OF_PART] == self.source.parts
+            return tally.records_in == self.source.records.count()
+        return tally.parts == self.source.parts
 
 
 def _kept(records: DataFrame) -> DataFrame:
     return records.where(F.col("reason").isNull())
 
 
-def _counts(reasons: Sequence[str]) -> list[Column]:
-    return [F.expr("count(1) as rows"), *(F.expr(f"count_if(reason = '{why}') as {why}") for why in reasons)]
+def _counts() -> list[Column]:
+    """Spark interprets each observed aggregate for each row, so one histogram counts all the reasons.
+
+    It is exact, having more bins than values. Spark 3.5 hands only plain values to Python, hence JSON.
+    """
+    position = f"cast(array_position(array{_REASONS}, reason) - 1 as double)"
+    histogram = f"to_json(histogram_numeric({position}, {2 * len(_REASONS)}))"
+    return [F.expr("count(1)").alias("rows"), F.expr(histogram).alias("reasons")]
 
 
-def _tally(before: dict[str, Any], after: dict[str, Any] | None) -> Tally:
-    dropped = Counter({str(why): before.get(why, 0) + (after or {}).get(why, 0) for why in Reason})
-    noted = sorted(
-        json.loads(before.get("noted", "[]")), key=lambda row: [row.get(name, 0) for name in _ORDER]
-    )
-    return Tally(before["rows"] - before.get(END_OF_PART, 0), +dropped, noted)
+def _tally(measured: dict[str, Any]) -> Tally:
+    dropped: Counter[str] = Counter()
+    for bar in json.loads(measured.get("reasons") or "[]"):
+        dropped[_REASONS[round(bar["x"])]] += round(bar["y"])
+    parts = dropped.pop(END_OF_PART, 0)
+    noted = json.loads(measured.get("noted") or "[]")
+    noted.sort(key=lambda row: (row["file"], row["from_byte"], row.get("line", 0)))
+    return Tally((measured.get("rows") or 0) - parts, dropped, noted, parts)
 
 
-def _reported(observation: Observation) -> dict[str, Any] | None:
+def _reported(observation: Observation) -> Tally | None:
     """What was observed; None if no action has reported, for which `get` would wait for ever."""
     reports: list[dict[str, Any]] = []
 
@@ -134,4 +144,4 @@ def _reported(observation: Observation) -> dict[str, Any] | None:
     waiter = threading.Thread(target=wait, daemon=True)
     waiter.start()
     waiter.join(_REPORT_SECONDS)
-    return reports[0] if reports else None
+    return _tally(reports[0]) if reports else None
