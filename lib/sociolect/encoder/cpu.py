@@ -106,7 +106,7 @@ def _float_linear(weight: Tensor, bias: Tensor) -> Linear:
         if count % _ROW_STEP or rows.dtype != bias.dtype:
             rows, given = _padded(rows, bias.dtype), rows
             rows[:count] = given
-        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(rows, packed, bias, *after)[:count]
 
     return apply

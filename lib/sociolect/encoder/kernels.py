@@ -1,7 +1,8 @@
 """The loops between the encoder's matrix products, for a CPU. No row's result depends on its neighbours."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -92,58 +93,31 @@ def attend(
 
     A head's size must be a multiple of TILE_COLUMNS.
     """
-    width = keys.shape[1]
+    width, lanes = keys.shape[1], TILE_COLUMNS
     size = width // heads
     scale = f32(1 / np.sqrt(size))
     # Queries lie along the columns, so the softmax over keys needs no sums across a vector's lanes.
-    asking = np.zeros((size, TILE_COLUMNS), np.float32)
-    scores = np.empty((np.diff(starts).max(), TILE_COLUMNS), np.float32)
-    running = np.empty(TILE_COLUMNS, np.float32)
+    asking = np.zeros((size, lanes), np.float32)
+    scores = np.empty((np.diff(starts).max(), lanes), np.float32)
+    running = np.empty(lanes, np.float32)
     for post in range(len(starts) - 1):
         start, length = starts[post], starts[post + 1] - starts[post]
         first, last = (post, post + 1) if only_cls else (start, start + length)
         for head in range(0, width, size):
-            for block in range(first, last, TILE_COLUMNS):
-                count = min(TILE_COLUMNS, last - block)
+            for block in range(first, last, lanes):
+                count = min(lanes, last - block)
                 for i in range(count):
                     query = queries[block + i, head : head + size]
                     for d in range(size):
                         asking[d, i] = query[d] * scale
                 for j in range(0, length, TILE_ROWS):
-                    key = (start + j) * width + head
-                    into = j * TILE_COLUMNS
-                    _tile(
-                        keys,
-                        key,
-                        width,
-                        1,
-                        asking,
-                        0,
-                        TILE_COLUMNS,
-                        scores,
-                        into,
-                        TILE_COLUMNS,
-                        length - j,
-                        size,
-                    )
+                    key, into = (start + j) * width + head, j * lanes
+                    _tile(keys, key, width, 1, asking, 0, lanes, scores, into, lanes, length - j, size)
                 _softmax_columns(scores, length, running)
                 for i in range(0, count, TILE_ROWS):
-                    for d in range(head, head + size, TILE_COLUMNS):
+                    for d in range(head, head + size, lanes):
                         value, into = start * width + d, (block + i) * width + d
-                        _tile(
-                            scores,
-                            i,
-                            1,
-                            TILE_COLUMNS,
-                            values,
-                            value,
-                            width,
-                            out,
-                            into,
-                            width,
-                            count - i,
-                            length,
-                        )
+                        _tile(scores, i, 1, lanes, values, value, width, out, into, width, count - i, length)
 
 
 @vectorised
@@ -185,7 +159,7 @@ def _gelu(x: np.float32) -> np.float32:
     return (x if x > f32(0) else f32(0)) - size * f32(0.5) / y
 
 
-@intrinsic
+@cast(Callable[..., Callable[..., None]], intrinsic)  # Callers do not pass `typing`.
 def _tile(typing, a, a_at, a_row, a_step, b, b_at, b_step, c, c_at, c_row, rows, depth):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
     """One tile of a matrix product, in LLVM's vector types since Numba cannot keep its sums in registers.
 

@@ -71,7 +71,8 @@ def readable(texts: pa.Array, manifest: Manifest) -> pa.Array:
 
 
 def tokenize(texts: pa.Array, tokenizer: Tokenizer) -> Tokens:
-    ids, lengths = [np.empty(0, np.int32)], []
+    ids = [np.empty(0, np.int32)]
+    lengths: list[int] = []
     for start in range(0, len(texts), 8192):  # An encoding is hundreds of times larger than its ids.
         posts = [post.ids for post in tokenizer.encode_batch_fast(texts[start : start + 8192].to_pylist())]
         lengths += map(len, posts)

@@ -19,7 +19,7 @@ def add_style_tokens(tokenizer: Tokenizer, words: np.ndarray, authors: Iterable[
     A new token starts as the one token that stood for it, so the network begins nearly unchanged.
     """
     users = Counter(piece for texts in authors for piece in set(_PIECE.findall(" ".join(texts))))
-    unknown = tokenizer.token_to_id(tokenizer.model.unk_token)
+    unknown = tokenizer.get_vocab()[tokenizer.model.unk_token]
     origins: dict[str, int] = {}
     for piece, count in sorted(users.items(), key=lambda item: (-item[1], item[0])):
         if count < _LEAST_AUTHORS or len(origins) == _MOST_TOKENS:

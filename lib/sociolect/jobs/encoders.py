@@ -24,7 +24,7 @@ def keep_encoder(spark: SparkSession, settings: KeepEncoderSettings, draft: Draf
     posts = load_posts(spark, settings, draft)
     encoder = open_encoder(spark, settings, posts, settings.lang)
     if settings.encoder is None:
-        fitting = TrainEncoderSettings(**dict(settings), method="head", **_HEAD_SAMPLE)  # type: ignore[arg-type]
+        fitting = TrainEncoderSettings(**dict(settings), method="head", **_HEAD_SAMPLE)
         authors = sample_authors(posts, fitting.sampled_posts, fitting.seed).persist()
         try:
             if (count := measurable(authors).count()) >= LEAST_AUTHORS:

@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pyspark.sql import SparkSession
@@ -31,7 +32,8 @@ def run_plan(spark: SparkSession, folder: Path, plan: Plan, processes: int) -> d
     shipped = ship(spark, folder, f"examples-{plan.checkpoint.stem}")
     distributor = TorchDistributor(processes, local_mode=False, use_gpu=use_gpu)
     with redirect_stdout(sys.stderr):  # It relays the processes' progress to standard output.
-        return distributor.run(_train_in_group, shipped.name, plan, use_gpu)
+        weights: Any = distributor.run(_train_in_group, shipped.name, plan, use_gpu)
+    return weights
 
 
 def check_processes(spark: SparkSession, processes: int) -> None:
