@@ -30,7 +30,7 @@ def id_text(value: object) -> str | None:
 
 def is_rounded(text: str) -> bool:
     """Whether an id looks like 1.29403E+18."""
-    return _SCIENTIFIC.fullmatch(text) is not None
+    return text[1:2] in ".,eE" and _SCIENTIFIC.fullmatch(text) is not None
 
 
 def rounded_ids_error(source: str, example: str) -> DataError:

@@ -89,6 +89,8 @@ def _from_number(number: float) -> int | None:
 
 
 def _from_text(text: str, date_order: str) -> int | None:
+    if len(text) == 10 and text.isdecimal():  # Seconds since 1970, the commonest count.
+        return int(text) * 10**6
     if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
         return _from_number(int(text) if text.isdigit() else float(text.replace(",", ".")))
     try:
