@@ -93,7 +93,7 @@ def test_translate_job(spark, tiny, tmp_path):
     texts = table["text"].to_pylist()
     assert texts[0] != rows[0][2]
     assert set(texts[0].split()[:-2]) <= set(WORDS)
-    assert all(text.endswith(" https://example.org") and "amp" not in text for text in texts[3:])
+    assert all(text.endswith(" https://example.org") and "&amp;" not in text for text in texts[3:])
     assert texts[0].endswith(" #tag @ann")
     assert texts[2] == "hola"
     reversed_posts = pq.read_table(posts).take(list(range(len(rows)))[::-1])
