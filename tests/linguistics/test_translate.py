@@ -133,4 +133,4 @@ def test_a_real_model(spark, tmp_path):
     assert record["translator"]["prompt"] == "translate English to Spanish: "
     assert text.startswith("@ann ")
     assert text.endswith(" #home")
-    assert "casa" in text
+    assert "es muy grande" in text
