@@ -2,7 +2,9 @@
 
 import os
 import sys
+import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -38,3 +40,36 @@ def markdown(header, rows):
         )
 
     return "".join(f"| {' | '.join(map(shown, row))} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def family(root=None):
+    """A process and all below it, as their folders in /proc."""
+    members = [Path(f"/proc/{root or os.getpid()}")]
+    for member in members:
+        for children in member.glob("task/*/children"):
+            with suppress(OSError):
+                members += [Path("/proc", pid) for pid in children.read_text().split()]
+    return members
+
+
+@contextmanager
+def peak_memory(root=None):
+    """Gives a dict that ends with the peak resident MiB of the `driver`, the `jvm` and any one `worker`."""
+    peaks, ended = {"driver": 0, "jvm": 0, "worker": 0}, threading.Event()
+
+    def watch():
+        while not ended.wait(0.25):
+            for member in family(root):
+                with suppress(OSError):
+                    line = (member / "cmdline").read_bytes()
+                    role = "worker" if b"pyspark.daemon" in line else "jvm" if b"java\0" in line else "driver"
+                    pages = int((member / "statm").read_text().split()[1])
+                    peaks[role] = max(peaks[role], pages * os.sysconf("SC_PAGE_SIZE") >> 20)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peaks
+    finally:
+        ended.set()
+        watcher.join()

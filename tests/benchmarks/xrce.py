@@ -20,6 +20,7 @@ PAPER_GRID = {
     "it": [".893", ".800", None, ".095 .172 .148 .106 .137"],
     "nl": [".852", ".676", None, ".088 .117 .118 .086 .098"],
 }
+TRANSLATOR = {"translator": "google/flan-t5-base", "translate_posts": 6, "lang": "en"}
 PAPER_OFFICIAL = [0.7338, 0.6039, 0.6644, 0.8270, 0.8399]
 
 PAGE = """# The XRCE system
@@ -81,7 +82,7 @@ differences of 0.02 in accuracy are within chance.
 ## Translation
 
 English training authors, translated into Spanish, join the training folds (`--augment`); only Spanish authors are tested.
-{translation_note}
+Six posts of each of the 152 authors were translated, by `google/flan-t5-base`, whose Spanish is poor; the paper translated all, with Moses.
 The figures are gender accuracy at post level, 10 folds, the mean of five seeds.
 
 {translation}"""
@@ -173,7 +174,7 @@ def main():
     ]
     print(rows)
     parts = {"official": markdown(["", "Overall", *LANGUAGES], rows), "grid": grid(submitted)}
-    parts |= {"ablation": ablation(), "translation": translation(submitted), "translation_note": ""}
+    parts |= {"ablation": ablation(), "translation": translation(submitted)}
     (DOCS / "xrce.md").write_text(PAGE.format(**parts))
 
 

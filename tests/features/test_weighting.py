@@ -18,7 +18,11 @@ def test_tfidf_equals_scikit_learns_in_each_block(counts):
         (slice(10), slice(10, 30)), fit_tfidf(sparse, [range(10), range(10, 30)], 1), strict=True
     ):
         expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, block]).toarray()
-        np.testing.assert_allclose(weighting.apply(sparse).toarray(), expected, atol=1e-6)
+        np.testing.assert_allclose(
+            weighting.apply(sparse).toarray(),
+            expected[:, weighting.columns - block.indices(30)[0]],
+            atol=1e-6,
+        )
 
 
 @pytest.mark.parametrize("counting", ["absolute", "log", "binary"])

@@ -2,6 +2,7 @@
 
 import threading
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,8 +33,17 @@ def count_ngrams(cleaned: pa.Array, starts: np.ndarray) -> csr_array:
 
     A row's indices are not sorted, but its families come in the order of `RANGES`.
     """
-    indptr, indices, values = _count(*string_buffers(cleaned), starts, *_alphabet(), _TALLY.counts)
-    return sparse_rows(indptr, indices, values, N_COLUMNS)
+    data, offsets = string_buffers(cleaned)
+    # Pages that are never written cost nothing, so the bound can be generous.
+    room = min(7 * (offsets[-1] - offsets[0]) + 16 * len(cleaned), (len(starts) - 1) * N_COLUMNS) + 1
+    indptr, indices, values = (
+        np.zeros(len(starts), np.int64),
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+    )
+    longest = np.diff(offsets).max(initial=0)
+    _count(data, offsets, starts, longest, *_alphabet(), _TALLY.counts, indptr, indices, values)
+    return sparse_rows(indptr, indices[: indptr[-1]], values[: indptr[-1]], N_COLUMNS)
 
 
 def word_columns(words: pa.Array) -> np.ndarray:
@@ -73,7 +83,7 @@ def _alphabet() -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _column(value: np.uint64, start: int, end: int) -> int:
+def _column(value: np.uint64, start: int, end: int) -> np.int64:
     """Map a hash's upper half onto the columns from `start` to `end`."""
     return start + np.int64(((value >> np.uint64(32)) * np.uint64(end - start)) >> np.uint64(32))
 
@@ -87,7 +97,7 @@ def _decode(text: np.ndarray, points: np.ndarray) -> int:
         point = np.int64(text[at])
         at += 1
         if point >= 0xC0:
-            more = 1 + (point >= 0xE0) + (point >= 0xF0)
+            more: Any = 1 + (point >= 0xE0) + (point >= 0xF0)
             point &= 0x3F >> more
             for _ in range(min(more, len(text) - at)):
                 point = (point << 6) | (text[at] & 0x3F)
@@ -99,10 +109,11 @@ def _decode(text: np.ndarray, points: np.ndarray) -> int:
 
 
 @kernel
-def _hash_characters(points: np.ndarray, out: np.ndarray) -> int:
+def _hash_characters(points: np.ndarray, hashes: np.ndarray, out: np.ndarray) -> int:
     """Write the columns of all character n-grams, 2 to 5 long, with their case; return how many."""
     n = 0
-    hashes = points.astype(np.uint64) * _MULTIPLIER
+    for at in range(len(points)):
+        hashes[at] = np.uint64(points[at]) * _MULTIPLIER
     for length in range(2, _LONGEST + 1):
         count = max(len(points) - length + 1, 0)
         following, columns = points[length - 1 :], out[n:]
@@ -203,26 +214,24 @@ def _count(
     data: np.ndarray,
     offsets: np.ndarray,
     starts: np.ndarray,
+    longest: int,
     kinds: np.ndarray,
     lower: np.ndarray,
     tally: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`tally` is all zeros before and after."""
-    lengths = np.diff(offsets)
-    longest = lengths.max() if len(lengths) else 0
-    points = np.empty(longest + 2, np.int32)
-    columns = np.empty(4 * longest + 16, np.int32)
-    # Pages that are never written cost nothing, so these bounds can be generous.
-    room = min(7 * lengths.sum() + 16 * len(lengths), (len(starts) - 1) * N_COLUMNS) + 1
-    indices, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    words, characters = np.empty(min(room, N_COLUMNS), np.int32), np.empty(min(room, N_COLUMNS), np.int32)
-    indptr = np.zeros(len(starts), np.int64)
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Fill the three arrays of a sparse matrix. `tally` is all zeros before and after."""
+    points, hashes = np.empty(longest + 2, np.int32), np.empty(longest + 2, np.uint64)
+    columns, most = np.empty(4 * longest + 16, np.int32), min(len(indices), N_COLUMNS)
+    words, characters = np.empty(most, np.int32), np.empty(most, np.int32)
     for group in range(len(starts) - 1):
         n_words = n_characters = 0
         for row in range(starts[group], starts[group + 1]):
-            if lengths[row]:
+            if offsets[row + 1] > offsets[row]:
                 post = points[: _decode(data[offsets[row] : offsets[row + 1]], points)]
-                n = _hash_characters(post, columns)
+                n = _hash_characters(post, hashes, columns)
                 n_characters = _add_to_tally(columns[:n], tally, characters, n_characters)
                 n = _hash_post_style(post, kinds, columns, _hash_words(post, kinds, lower, columns))
                 n_words = _add_to_tally(columns[:n], tally, words, n_words)
@@ -230,4 +239,3 @@ def _count(
         for start, end in ((0, _WORDS), (_WORDS, _PAIRS), (_PAIRS, _CHARACTERS)):
             n = _drain_tally(words[:n_words], start, end, tally, indices, values, n)
         indptr[group + 1] = _drain_tally(characters[:n_characters], 0, N_COLUMNS, tally, indices, values, n)
-    return indptr, indices[: indptr[-1]], values[: indptr[-1]]

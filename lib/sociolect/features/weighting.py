@@ -23,7 +23,7 @@ class Weighting:
     start: int
     end: int
     columns: np.ndarray
-    """The columns that pruning kept, ascending."""
+    """The columns that pruning kept."""
     scales: np.ndarray
     """A factor for each kept column, and last the one with which all others count toward the norm."""
     counting: Counting
@@ -44,14 +44,16 @@ class Weighting:
         return slots
 
 
-def fit_tfidf(counts: csr_array, blocks: Sequence[range], min_users: int) -> list[Weighting]:
-    """For each block of columns: log counts times inverse user frequency, at unit length."""
+def fit_tfidf(
+    counts: csr_array, blocks: Sequence[range], min_users: int, most: int | None = None
+) -> list[Weighting]:
+    """For each block of columns: log counts times inverse user frequency of the `most` commonest, at unit length."""
     users_with = np.bincount(counts.indices, minlength=counts.shape[1])
-    return tfidf_from_frequencies(users_with, counts.shape[0], blocks, min_users)
+    return tfidf_from_frequencies(users_with, counts.shape[0], blocks, min_users, most)
 
 
 def tfidf_from_frequencies(
-    users_with: np.ndarray, n_users: int, blocks: Sequence[range], min_users: int
+    users_with: np.ndarray, n_users: int, blocks: Sequence[range], min_users: int, most: int | None
 ) -> list[Weighting]:
     """The same, given how many users have each column."""
     weightings = []
@@ -59,6 +61,7 @@ def tfidf_from_frequencies(
         kept = (
             np.flatnonzero(users_with[block.start : block.stop] >= min_users).astype(np.int32) + block.start
         )
+        kept = kept[np.argsort(-users_with[kept], kind="stable")[:most]]  # The commonest share cache lines.
         scales = 1 + np.log((n_users + 1) / (np.append(users_with[kept], 1) + 1))
         weightings.append(
             Weighting(block.start, block.stop, kept, scales.astype(np.float32), "log", "length")
@@ -95,18 +98,25 @@ def _weigh(
         columns = indices[indptr[row] : indptr[row + 1]]
         first, last = np.searchsorted(columns, start), np.searchsorted(columns, start + outside)
         columns, row_counts = columns[first:last], counts[indptr[row] + first : indptr[row] + last]
+        row_slots, row_values = kept[n : n + len(columns)], values[n : n + len(columns)]
+        # Each lookup has a loop to itself, so that the processor can wait for many cache misses at once.
+        for k in range(len(columns)):
+            row_slots[k] = slots[min(np.uint32(columns[k] - start), outside)]
+        for k in range(len(columns)):
+            row_values[k] = scales[np.uint32(row_slots[k])]
         total = 0.0
         for k in range(len(columns)):
-            slot, count = slots[min(np.uint32(columns[k] - start), outside)], row_counts[k]
-            if binary:
-                count = np.float32(1)
-            elif log:
-                count = _LOGS[np.uint32(count)] if count < _TABULATED else np.float32(1) + np.log(count)
-            value = count * scales[slot]
+            slot, value, count = row_slots[k], row_values[k], row_counts[k]
+            if log:
+                value *= _LOGS[np.uint32(count)] if count < _TABULATED else np.float32(1) + np.log(count)
+            elif not binary:
+                value *= count
             total += value * value if unit_length else value
             kept[np.uint64(n)], values[np.uint64(n)] = slot, value
             n += slot != pruned
         if (unit_sum or unit_length) and total > 0:
-            values[ends[row] : n] *= np.float32(1 / (np.sqrt(total) if unit_length else total))
+            factor = np.float32(1 / (np.sqrt(total) if unit_length else total))
+            for k in range(n - ends[row]):
+                row_values[k] *= factor
         ends[row + 1] = n
     return ends, kept[:n], values[:n]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from pyspark.sql import SparkSession
 
 from sociolect.errors import DataError
@@ -31,7 +32,9 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> dict[str, Any]:
             f"{place} predicts {', '.join(predicted_kinds) or 'nothing'}, and {labels.source} has "
             f"{', '.join(target.name for target in labels.targets)}: there is nothing to compare."
         )
-    matched = of_labelled_users(profiles.select("user_id", "lang", *map(named, names)), labels).toPandas()
+    matched: pd.DataFrame = of_labelled_users(
+        profiles.select("user_id", "lang", *map(named, names)), labels
+    ).toPandas()
     if matched.empty:
         raise no_match(labels, profiles)
     if matched["user_id"].duplicated().any():

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
+from threadpoolctl import threadpool_limits
 
 from sociolect.errors import DataError
 from sociolect.features.featuriser import Featuriser
@@ -104,7 +105,11 @@ class Fitting:
                 user_ids, targets = user_ids.take(held), [outcomes.take(held) for outcomes in targets]
                 groups = None if groups is None else groups[held]
             corpus = as_corpus(self.own.counts.rows(user_ids), more, self.featuriser)
-            return train_language(corpus, targets, self.options, self.featuriser.ranges, groups, population)
+            # On small matrices BLAS's threads only wait for each other, and on a busy machine for long.
+            with threadpool_limits(1 if len(users) < 1000 else None):
+                return train_language(
+                    corpus, targets, self.options, self.featuriser.ranges, groups, population
+                )
 
     def _with_added(self, labels: Labels, lang: str) -> tuple[Labels, pa.Table | None]:
         """The labels followed by those of the added authors in this language, and these authors' rows."""

@@ -19,7 +19,7 @@ def java_version(spark: SparkSession) -> str:
 
 def is_local(spark: SparkSession) -> bool:
     """Whether the executors are threads of the driver."""
-    master = spark.sparkContext.master
+    master = str(spark.sparkContext.master)
     return master == "local" or master.startswith("local[")
 
 

@@ -22,6 +22,7 @@ _JOB_SETTINGS = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
 }
 _OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL)
 
@@ -60,9 +61,10 @@ def start(name: str, extra: dict[str, str] | None = None) -> SparkSession:
         with warnings.catch_warnings(action="ignore"):
             spark = builder.getOrCreate()
     except PySparkException as failure:
-        raise errors.SociolectError(
-            f"Spark did not start ({failure}). It needs Java 17 or later, on PATH or at JAVA_HOME."
-        ) from failure
+        needs = "Java 17 or later, on PATH or at JAVA_HOME"
+        if artifact := (extra or {}).get("spark.jars.packages"):
+            needs += f", and {artifact} from Maven Central; or name a copy of that jar with --sparknlp-jar"
+        raise errors.SociolectError(f"Spark did not start. It needs {needs}.") from failure
     silence_log(spark)
     return spark
 

@@ -134,7 +134,7 @@ def _detect(
     for n, row in enumerate(rows):
         text = data[offsets[row] : min(offsets[row + 1], offsets[row] + _BYTES)]
         scores = priors.copy()
-        at, state = 0, 0
+        at, state = 0, np.int64(0)
         while at < len(text):
             length = _placeholder_length(text, at)
             if length:

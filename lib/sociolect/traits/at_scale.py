@@ -23,10 +23,9 @@ from sociolect.traits.lanczos import Lanczos
 from sociolect.traits.linear import Block, CountInput, Input, LinearMap
 from sociolect.traits.outcomes import Outcomes
 from sociolect.traits.passes import Lookalikes, Passes, Problem
-from sociolect.traits.stacking import BLOCKS, StackedRecipe
+from sociolect.traits.stacking import BLOCKS, MOST_FEATURES, StackedRecipe
 from sociolect.traits.views import Choice, Lesson, View
 
-MOST_FEATURES = 600_000
 STEPS = 16
 _CHOICES = tuple(
     {"rank": r, "penalty": p} for r, p in product((STEPS // 2, STEPS), (0.1, 0.3, 1.0, 3.0, 10.0))
@@ -94,11 +93,13 @@ class RecipeAtScale(StackedRecipe):
         apart = population.kept_apart | ((alike > 0) & (options.group == "auto"))
         if extra := int(apart.sum()) - len(population.held):
             say(f"{extra:,} more users are kept out of the tested model, as each may be a held-out person")
-        least = max(options.min_users, np.partition(users_with, -MOST_FEATURES)[-MOST_FEATURES] + 1)
         self.sources = [
-            CountInput(each) for each in tfidf_from_frequencies(users_with, len(apart), BLOCKS, least)
+            CountInput(each)
+            for each in tfidf_from_frequencies(
+                users_with, len(apart), BLOCKS, options.min_users, MOST_FEATURES
+            )
         ]
-        self.products = sum(gram(source.vectors(held)) for source in self.sources)
+        self.products = gram(*(source.vectors(held) for source in self.sources))
 
         labels, masks, spans = _columns(population.targets, ~apart)
         words, _, pairs, pair_sums = population.passes(

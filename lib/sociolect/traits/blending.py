@@ -16,7 +16,7 @@ def fit_blend(
     offset_penalty: np.ndarray,
     *,
     baseline: np.ndarray,
-    expected_gain: float = 0.0,
+    expected_gain: float | np.ndarray = 0.0,
     least_gain: float | np.ndarray = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit `baseline + terms @ gains + bands @ offsets` to the labels of `users`; return gains and offsets.

@@ -24,10 +24,12 @@ class Trials:
 
 @dataclass(frozen=True)
 class Calibration:
-    """`gain * score + offset`, and an interval's half-width, each interpolated between knots."""
+    """Gains, offsets and an interval's half-width, each interpolated between knots in the number of words."""
 
     log_words: np.ndarray
+    origin: np.ndarray
     gains: np.ndarray
+    """Knots x 2: on the scores' departure from `origin`, and on that departure cut to its square root."""
     offsets: np.ndarray
     half_widths: np.ndarray
     limits: np.ndarray
@@ -35,7 +37,8 @@ class Calibration:
 
     def apply(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
         bands = _bands(self.log_words, words)
-        return ((bands @ self.gains)[:, None] * scores + bands @ self.offsets).clip(*self.limits)
+        moved = np.einsum("ukt,ut->uk", _terms(scores - self.origin), bands @ self.gains)
+        return (moved + bands @ self.offsets).clip(*self.limits)
 
     def half_width(self, words: np.ndarray) -> np.ndarray:
         return _bands(self.log_words, words) @ self.half_widths
@@ -48,16 +51,16 @@ def calibrate(
     baseline = outcomes.baseline(np.unique(trials.users))
     low, high = np.log(np.quantile(trials.words.clip(2), [0.03, 0.85]))
     knots = np.linspace(low, max(high, low + 0.1), _KNOTS)
-    gains, offsets = _fit_knots(trials, outcomes, _bands(knots, trials.words), baseline, fixed_rule)
+    origin = np.zeros_like(baseline) if fixed_rule else baseline
+    gains, offsets = _fit_knots(trials, outcomes, _bands(knots, trials.words), origin, fixed_rule)
     # A first knot says that one word tells nothing, however long the training posts were.
-    first = (gains[0] * _LEAST_FIXED_GAIN, offsets[0]) if fixed_rule else (0.0, baseline)
-    if fixed_rule and outcomes.is_numeric:
-        first = (gains[0], offsets[0])
+    least = (1.0 if outcomes.is_numeric else _LEAST_FIXED_GAIN) * fixed_rule
     known = outcomes.values[trials.users]
     calibration = Calibration(
         np.append(0.0, knots),
-        keep * np.append(first[0], gains),
-        baseline + keep * (np.vstack([first[1], offsets]) - baseline),
+        origin,
+        keep * np.vstack([least * gains[0], gains]),
+        baseline + keep * (np.vstack([origin, origin + offsets]) - baseline),
         np.zeros(_KNOTS + 1),
         np.array([known.min(), known.max()] if outcomes.is_numeric else [-1e6, 1e6]),
     )
@@ -70,26 +73,36 @@ def calibrate(
 
 
 def _fit_knots(
-    trials: Trials, outcomes: Outcomes, bands: np.ndarray, baseline: np.ndarray, fixed_rule: bool
+    trials: Trials, outcomes: Outcomes, bands: np.ndarray, origin: np.ndarray, fixed_rule: bool
 ) -> tuple[np.ndarray, np.ndarray]:
+    gains, offsets = np.tile([1.0, 0.0], (_KNOTS, 1)), np.zeros((_KNOTS, len(origin)))
+    if fixed_rule and outcomes.is_numeric:
+        return gains, offsets
+    n_terms, n_offsets = 1 if fixed_rule or outcomes.is_numeric else 2, 0 if fixed_rule else _KNOTS
+    terms = _terms(trials.scores - origin)[:, :, None, :n_terms] * bands[:, None, :, None]
     steps = np.diff(np.eye(_KNOTS), axis=0)
     penalty = _TRUST * np.eye(_KNOTS) + _SMOOTHNESS * steps.T @ steps
-    no_offsets = np.zeros((_KNOTS, len(baseline)))
-    if fixed_rule and outcomes.is_numeric:
-        return np.ones(_KNOTS), no_offsets
-    origin, n_offsets = (np.zeros_like(baseline), 0) if fixed_rule else (baseline, _KNOTS)
-    gains, offsets = fit_blend(
-        (trials.scores - origin)[:, :, None] * bands[:, None, :],
+    found, offsets[:n_offsets] = fit_blend(
+        terms.reshape(*trials.scores.shape, -1),
         bands[:, :n_offsets],
         outcomes,
         trials.users,
-        penalty,
+        np.kron(penalty, np.eye(n_terms)),
         penalty[:n_offsets, :n_offsets],
         baseline=origin,
-        expected_gain=1.0,
+        expected_gain=gains[:, :n_terms].ravel(),
         least_gain=_LEAST_FIXED_GAIN * fixed_rule,
     )
-    return gains, no_offsets if fixed_rule else offsets + np.outer(1 - gains, baseline)
+    gains[:, :n_terms] = found.reshape(_KNOTS, n_terms)
+    return gains, offsets
+
+
+def _terms(departures: np.ndarray) -> np.ndarray:
+    """Users x scores x 2. The second term tempers the extreme scores that one telling word gives a short text."""
+    if departures.shape[1] > 1:
+        departures = departures - departures.mean(axis=1, keepdims=True)
+    sizes = np.linalg.norm(departures, axis=1, keepdims=True).clip(1e-2)
+    return np.stack([departures, departures / np.sqrt(sizes)], axis=2)
 
 
 def _half_widths(misses: np.ndarray, bands: np.ndarray, n_groups: int) -> np.ndarray:

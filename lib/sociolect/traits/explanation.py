@@ -46,7 +46,7 @@ class Explanation:
                 _, slots, named = np.intersect1d(columns, list(names), return_indices=True)
                 if len(slots):
                     some = vectors[:, slots]
-                    spread = np.sqrt((some.power(2).mean(axis=0) - some.mean(axis=0) ** 2).clip(0))
+                    spread = np.sqrt(((some * some).mean(axis=0) - some.mean(axis=0) ** 2).clip(0))
                     self.effects[named, block.outputs] += spread[:, None] * block.weights[slots]
             for family, member in members.items():
                 if member.any():

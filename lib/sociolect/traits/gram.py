@@ -1,5 +1,7 @@
 """The sparse products from which an SVD follows."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.linalg.blas import ssyrk
 from scipy.sparse import csr_array
@@ -11,8 +13,13 @@ _DENSE_CHUNK = 4096
 _STRIP = 128
 
 
-def gram(matrix: csr_array) -> np.ndarray:
-    """`matrix @ matrix.T` as a dense float32 array. A row must not repeat an index."""
+def gram(*blocks: csr_array) -> np.ndarray:
+    """The dot products between the rows of the blocks side by side. A row must not repeat an index."""
+    upper = reduce(np.add, map(_upper_products, blocks))
+    return upper + np.triu(upper, 1).T
+
+
+def _upper_products(matrix: csr_array) -> np.ndarray:
     n = matrix.shape[0]
     columns = matrix.tocsc()
     frequent = np.diff(columns.indptr) > max(_DENSE_SHARE * n, 8)
@@ -23,7 +30,7 @@ def gram(matrix: csr_array) -> np.ndarray:
     for start in range(0, len(chosen), _DENSE_CHUNK):
         dense = columns[:, chosen[start : start + _DENSE_CHUNK]].toarray(order="F")
         ssyrk(1.0, dense, beta=1.0, c=upper.T, lower=True, overwrite_c=True)
-    return upper + np.triu(upper, 1).T
+    return upper
 
 
 def sparse_times(matrix: csr_array, dense: np.ndarray) -> np.ndarray:

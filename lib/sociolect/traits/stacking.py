@@ -17,6 +17,7 @@ from sociolect.traits.views import TRUSTED, View, embedding_views, keyword_view,
 
 # Style counts are too few to be a vector of their own, so they join the words.
 BLOCKS = (range(RANGES["words"].stop), RANGES["word pairs"], RANGES["characters"])
+MOST_FEATURES = 300_000  # In each block.
 _NUMERIC_DOUBT = 10  # Weights on a standardised number are about a third of those on log odds.
 
 
@@ -43,9 +44,11 @@ class StackedRecipe:
     def __init__(self, corpus: Corpus, options: LearningOptions) -> None:
         self.corpus, self.options = corpus, options
         whole = corpus.whole
-        self.sources = [CountInput(each) for each in fit_tfidf(whole.counts, BLOCKS, options.min_users)]
+        self.sources = [
+            CountInput(each) for each in fit_tfidf(whole.counts, BLOCKS, options.min_users, MOST_FEATURES)
+        ]
         vectors = [source.vectors(whole) for source in self.sources]
-        self.products = sum(gram(block) for block in vectors)
+        self.products = gram(*vectors)
         self.views = [
             *svd_views(
                 "n-grams",

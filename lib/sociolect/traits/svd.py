@@ -48,7 +48,7 @@ def fit_basis(products: np.ndarray, users: np.ndarray, rank: int) -> Basis:
     if len(users) > 3 * rank:
         variances, vectors = leading_eigenpairs(centred.__matmul__, len(users), rank)
     else:
-        variances, vectors = _strongest(*scipy.linalg.eigh(centred, driver="evd", check_finite=False), rank)
+        variances, vectors = _strongest(centred, rank)
     real = variances > _NOISE_FLOOR * means.mean()
     variances, vectors = variances[real], vectors[:, real]
     mixtures = (vectors - vectors.mean(axis=0)) / np.sqrt(variances)
@@ -64,11 +64,12 @@ def leading_eigenpairs(
     for _ in range(passes - 1):
         span = scipy.linalg.lu(multiply(span), permute_l=True, check_finite=False)[0]
     span = scipy.linalg.qr(multiply(span), mode="economic", check_finite=False)[0]
-    values, vectors = _strongest(*scipy.linalg.eigh(span.T @ multiply(span), driver="evd"), rank)
+    values, vectors = _strongest(span.T @ multiply(span), rank)
     return values, span @ vectors
 
 
-def _strongest(values: np.ndarray, vectors: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+def _strongest(symmetric: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = scipy.linalg.eigh(symmetric, driver="evd", check_finite=False)
     order = np.argsort(-values)[:rank]
     order = order[values[order] > _NOISE_FLOOR * max(values.max(), 0)]
     return values[order], vectors[:, order]

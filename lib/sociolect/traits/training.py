@@ -46,7 +46,8 @@ def train_language(
         groups[own] = find_groups(recipe.products[np.ix_(own, own)], labels)
     folds = _folds(corpus, groups, targets, options)
 
-    scorers, heads, figures, thresholds = [], [], {}, []
+    heads: list[Head] = []
+    scorers, figures, thresholds = [], {}, []
     for outcomes in targets:
         fitted = recipe.fit(outcomes, folds)
         head, measured = _measure(fitted, outcomes, corpus, folds, groups, targets)
@@ -56,7 +57,7 @@ def train_language(
         thresholds += [measured["useful_words"]] * measured["beats_baseline"]
 
     scorer = side_by_side(scorers)
-    names = shared_words([corpus.vocabularies[user] for user in own if corpus.vocabularies], groups[own])
+    names = shared_words(corpus.vocabularies, groups[own])  # Added authors come last, and are left out.
     explanation = Explanation(scorer, corpus.whole, families, names)
     for head in heads:
         figures[head.target.name] |= explanation.of(head.target, head.outputs)

@@ -118,10 +118,13 @@ class XrceRecipe:
         if len(rows) > MOST_POSTS:
             rows = np.sort(np.random.default_rng(self.options.seed).choice(rows, MOST_POSTS, replace=False))
         matrix = vectors[rows][:, vocabulary]
-        transposed = matrix.T.tocsr()
+        products, transposed = (None, matrix.T.tocsr()) if source.per_post else (gram(matrix), None)
 
         def multiply(span: np.ndarray) -> np.ndarray:
-            product = sparse_times(matrix, sparse_times(transposed, span - span.mean(axis=0)))
+            span = span - span.mean(axis=0)
+            product = (
+                sparse_times(matrix, sparse_times(transposed, span)) if products is None else products @ span
+            )
             return product - product.mean(axis=0)
 
         variances, left = leading_eigenpairs(multiply, len(rows), rank, self.options.seed, passes=2)
@@ -137,9 +140,10 @@ class XrceRecipe:
         project = self._project if source.per_post else self._user_projection
         projection = project(source, choice.threshold, choice.rank, users.astype(np.int64).tobytes())
         slopes, bias = self._ensemble(projection.coordinates, choice, outcomes, owners[projection.rows])
-        matrix = vectors[projection.rows]
-        weights = matrix.T @ (projection.mixtures @ slopes) * projection.vocabulary[:, None]
-        return weights.astype(np.float32), bias - matrix.mean(axis=0) @ weights
+        shares = np.zeros((len(owners), slopes.shape[1]), np.float32)
+        shares[projection.rows] = projection.mixtures @ slopes
+        weights = vectors.T @ shares * projection.vocabulary[:, None]
+        return weights, bias - (vectors @ weights)[projection.rows].mean(axis=0)
 
     def _ensemble(
         self, coordinates: np.ndarray, choice: XrceChoice, outcomes: Outcomes, owners: np.ndarray
