@@ -18,12 +18,14 @@ from sociolect.encoder.folder import HEAD_PARTS, WORDS, Encoder
 from sociolect.encoder.losses import contrastive_loss, triplet_loss
 from sociolect.encoder.network import Network, half_type
 from sociolect.encoder.plan import Plan
+from sociolect.encoder.tokens import Tokens
 from sociolect.errors import SettingsError, SociolectError
 from sociolect.progress import say
 
 _WARM_UP = 0.05
 # A token's row is seldom updated, so the contrastive method moves it this much further than a layer's.
 _TOKEN_RATE = 5
+_TOKEN_STEP = 256
 
 
 def fine_tune(folder: Path, plan: Plan, device: torch.device) -> dict[str, np.ndarray]:
@@ -94,11 +96,19 @@ def _loss(network: Network, batch: Examples, method: str) -> Tensor:
     order = np.argsort(batch.tokens.lengths, kind="stable")
     on_cpu = network.weights[WORDS].is_cpu  # Where the fused attention's gradient is slow for short posts.
     with sdpa_kernel(SDPBackend.MATH) if on_cpu else nullcontext():
-        vectors = network(batch.tokens.take(order))[np.argsort(order)]
+        vectors = network(_rounded_up(batch.tokens.take(order)))[np.argsort(order)]
     if method == "triplet":
         return triplet_loss(vectors, batch.sizes)
     centre, projection = (network.weights[name] for name in HEAD_PARTS)
     return contrastive_loss((vectors - centre) @ projection, batch.sizes)
+
+
+def _rounded_up(tokens: Tokens) -> Tokens:
+    """Add one-token posts up to a round size: oneDNN compiles and keeps kernels for every new shape."""
+    extra = -len(tokens.ids) % _TOKEN_STEP
+    return Tokens(
+        np.pad(tokens.ids, (0, extra)), np.append(tokens.starts, len(tokens.ids) + 1 + np.arange(extra))
+    )
 
 
 def _update(optimisers: list[Optimizer], share_of_peak: float) -> None:
