@@ -148,7 +148,7 @@ def contenders(encoder, device, scratch):
         yield "OpenVINO, its default precision", partial(openvino, encoder, path), encoder
 
 
-def measure(encoder, corpora, device, scratch, clock):
+def measure(encoder, corpora, device, scratch, clock, seconds):
     """A row for each corpus and contender: posts a second, and the centred cosine."""
     references, rows = {}, []
     for name, load, source in contenders(encoder, device, scratch):
@@ -160,10 +160,13 @@ def measure(encoder, corpora, device, scratch, clock):
                 references[source, corpus] = reference_vectors(
                     source.folder, sample, MAX_TOKENS, pooling, device
                 )
-            embed(texts[: len(texts) // 8])
-            started = clock()
-            vectors = embed(texts)
-            rate = len(texts) / (clock() - started)
+            embed(texts[:16])
+            passes = []
+            while sum(passes) < seconds:  # The best pass counts: runtimes compile for each new shape.
+                started = clock()
+                vectors = embed(texts)
+                passes.append(clock() - started)
+            rate = len(texts) / min(passes)
             rows.append(
                 (corpus, name, rate, centred_cosine(vectors[:FIDELITY_POSTS], references[source, corpus]))
             )
@@ -176,6 +179,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--random-weights", action="store_true", help="with synthetic posts: needs no hub")
     parser.add_argument("--posts", type=int, default=640, help="tweets; a third as many Reddit posts")
+    parser.add_argument("--seconds", type=float, default=5, help="how long to repeat each measurement")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: divide by CPU seconds")
     options = parser.parse_args()
     with (
@@ -194,7 +198,7 @@ def main():
                 "Reddit": real_texts("reddit/posts.parquet", options.posts // 3),
             }
         clock = time.process_time if options.cpu_time else time.perf_counter
-        results = measure(assemble(source, scratch), corpora, options.device, scratch, clock)
+        results = measure(assemble(source, scratch), corpora, options.device, scratch, clock, options.seconds)
 
     where = f"{CORES} cores" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
     print(f"| Posts | Encoder | Posts/s, {where} | Centred cosine | Times the fastest peer at 0.99 |")

@@ -22,7 +22,7 @@ RUNS = {
     "tweets-triplet": TUNED | {"method": "triplet", "steps": 1000},
     "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 1300},
     "reddit-frozen": None,
-    "reddit-head": HEAD | {"train_authors": 3000},
+    "reddit-head": HEAD | {"train_authors": 2000},
     "reddit-triplet": TUNED | {"method": "triplet", "steps": 400},
     "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 600},
 }
