@@ -19,7 +19,7 @@ demo: install
 	@echo "Writing a synthetic corpus: nobody wrote these posts, and these users do not exist."
 	@$(BIN)/python -m sociolect.synthetic $(DEMO)/synthetic
 	$(BIN)/sociolect run --posts $(DEMO)/synthetic/posts.parquet --labels $(DEMO)/synthetic/labels.csv \
-		--out $(DEMO)/result --overwrite $(DEMO_FLAGS)
+		--out $(DEMO)/result --overwrite --title "Demo on synthetic users" $(DEMO_FLAGS)
 	@printf '\nSome of the synthetic profiles:\n'
 	@$(BIN)/python -c "import pandas; print(pandas.read_parquet('$(DEMO)/result/profiles').set_index('user_id') \
 		.sort_index().filter(regex='^(status|gender(_confidence)?|age_group|extroverted.*)$$').head().round(2).to_string())"
@@ -43,7 +43,8 @@ test-sparknlp: install
 	tests/linguistics/sparknlp.sh -m pytest -m sparknlp tests/linguistics
 
 # Needs Maven and micromamba, for hadoop-aws and SeaweedFS.
-test-cluster: package
+test-cluster: install
+	$(MAKE) package TORCH=no
 	tests/cluster/install-s3.sh
 	$(BIN)/pytest -m cluster
 
@@ -53,17 +54,17 @@ test-kills: install
 test-matrix: install
 	tests/cluster/matrix.sh
 
-package: dist/sociolect-env.tar
-
-# The cluster brings its own PySpark, so the archive has none.
-dist/sociolect-env.tar: $(VENV)/.installed conf/spark/python $(shell find lib/sociolect -type f -not -path '*/__pycache__/*')
+# The cluster brings its own PySpark. TORCH=no leaves out torch too, for images that have it.
+# Spark keeps file modes only from a .tar.gz, which is stored rather than compressed to unpack in seconds.
+package: install
 	rm -rf build && mkdir -p build/env/bin dist
 	$(PIP) --target build/env/lib .
-	rm -rf build/env/lib/pyspark* build/env/lib/py4j* build/env/lib/bin
+	cd build/env/lib && rm -rf pyspark* py4j* bin $(if $(filter no,$(TORCH)),torch* functorch nvidia* triton* cuda*)
 	sed "s/@VERSION@/$$($(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')/" \
 		conf/spark/python > build/env/bin/python
 	chmod +x build/env/bin/python
-	tar -cf $@.part -C build/env . && mv $@.part $@
+	cd build/env && ../../$(BIN)/python -c 'import tarfile; tar = tarfile.open("../env.tar.gz", "w:gz", compresslevel=0); tar.add("bin"); tar.add("lib"); tar.close()'
+	mv build/env.tar.gz dist/sociolect-env.tar.gz
 	rm -rf build
 
 docs: install

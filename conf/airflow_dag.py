@@ -19,7 +19,7 @@ with DAG(
         task_id="run",
         application=f"{HOME}/jobs/run.py",
         properties_file=f"{HOME}/conf/spark/cpu.conf",
-        conf={"spark.archives": f"{HOME}/dist/sociolect-env.tar#env"},
+        conf={"spark.archives": f"{HOME}/dist/sociolect-env.tar.gz#env"},
         application_args=[
             *("--posts", f"{DATA}/posts"),
             *("--model", f"{DATA}/model"),

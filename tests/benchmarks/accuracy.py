@@ -5,10 +5,17 @@ python -m tests.benchmarks.accuracy
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
+import sociolect
+from sociolect.settings.encoder import ENGLISH_ENCODER
 from sociolect.traits.evaluation import PAN_TRAITS
 from sociolect.traits.folds import assign_folds
 from sociolect.traits.prevalence import corrected_shares
+from tests.benchmarks import encoder_quality
 from tests.benchmarks.experiments import LANGUAGES, official, pan15, pan17, pan_scores, score, train
 from tests.benchmarks.harness import DOCS, WORK, markdown
 
@@ -23,7 +30,12 @@ PAN 2017 English (Rangel, Rosso, Potthast and Stein). The [XRCE recipe](xrce.md)
 3,600 training and 2,400 test authors, of 100 tweets each. Accuracy; on the test set, one standard error is about 0.007.
 
 {pan17}
-{embeddings_note}
+`fused` has the embeddings of a one-layer `contrastive` [encoder](embeddings.md#scores), trained on the training set's posts without labels.
+
+The user encoder's paper claims that training makes embeddings better at predicting traits. This is the accuracy of a logistic regression
+on embeddings alone, of 20 posts a user, cross-validated among the test authors, whom neither encoder has seen:
+
+{embeddings}
 ## PAN 2015
 
 This corpus leaks: most test authors appear to be further slices of a training author's timeline, with all seven labels the same.
@@ -171,10 +183,44 @@ def pan17_row(title, figures, result):
     return [title, *(f"{each:.4f}" for pair in cells for each in pair)]
 
 
+def embedded(name, split, encoder, **settings):
+    posts, out = pan17(split)["posts"], WORK / f"embeddings-{name}-{split}"
+    return sociolect.embed(
+        posts=posts, encoder=encoder, precision="int8", **settings, out=out, overwrite=True
+    )["out"]
+
+
+def embeddings_alone(trained):
+    rows = []
+    for name, encoder in (("frozen", ENGLISH_ENCODER), ("contrastive", trained)):
+        users = pd.read_parquet(embedded(f"{name}-20", "test", encoder, embed_posts=20))
+        users = users.merge(pd.read_csv(pan17("test")["labels"])).sort_values("user_id")
+        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))
+        rows.append(
+            [
+                name,
+                *(
+                    cross_val_score(model, np.stack(users.embedding), users[target]).mean()
+                    for target in ("gender", "variety")
+                ),
+            ]
+        )
+    return markdown(["Encoder", "Gender", "Variety"], rows)
+
+
 def main():
     WORK.mkdir(parents=True, exist_ok=True)
     parts, figures = pan15_tables(), train("pan17", pan17("train"))
     rows = [pan17_row("`default`", figures, official("pan17", pan17("test")))]
+    encoder = WORK / "encoders" / "tweets-contrastive"
+    if not encoder.exists():
+        encoder_quality.main(encoder.parent, encoder.name)
+    fused = train(
+        "pan17-fused", pan17("train"), recipe="fused", embeddings=embedded("contrastive", "train", encoder)
+    )
+    result = official("pan17-fused", pan17("test"), embeddings=embedded("contrastive", "test", encoder))
+    rows.append(pan17_row("`fused`", fused, result))
+    parts["embeddings"] = embeddings_alone(encoder)
     rows += [
         ["Best published", None, "0.8233", None, "0.9004"],
         ["Majority class", "0.5000", "0.5000", "0.1667", "0.1667"],
@@ -183,7 +229,7 @@ def main():
         ["", "Gender, cross-validated", "Gender, test", "Variety, cross-validated", "Variety, test"], rows
     )
     parts |= {"calibration": calibration(), "shares": shares(figures["en"]["targets"]["gender"])}
-    (DOCS / "accuracy.md").write_text(PAGE.format(**parts, coverage=interval_coverage(), embeddings_note=""))
+    (DOCS / "accuracy.md").write_text(PAGE.format(**parts, coverage=interval_coverage()))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import signal
+import site
 import subprocess
 import sys
 import time
@@ -18,19 +20,24 @@ from tests.jobs.tables import assert_same_profiles, read
 
 pytestmark = pytest.mark.cluster
 ROOT = Path(__file__).parents[2]
-ARCHIVE = ROOT / "dist" / "sociolect-env.tar"
+ARCHIVE = ROOT / "dist" / "sociolect-env.tar.gz"
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """Executors have no checkout on their path, no model hub and no home to write to."""
     assert ARCHIVE.exists(), "Run: make package"
-    bare = {"HOME": "/proc/none", "HF_HOME": "/proc/none", "HF_HUB_OFFLINE": "1", "PYTHONPATH": ""}
+    bare = {"HOME": "/proc/none", "HF_HOME": "/proc/none", "HF_HUB_OFFLINE": "1"}
     bare["SOCIOLECT_PYTHON"] = os.path.realpath(sys.executable)  # Outside the virtual environment.
-    folder = tmp_path_factory.mktemp("cluster")
+    folder, image = tmp_path_factory.mktemp("cluster"), tmp_path_factory.mktemp("image")
+    # The machines have torch, as an image would, so that an archive without its 5 GB will do.
+    for pattern in ("torch*", "nvidia*", "cuda*"):
+        for path in Path(site.getsitepackages()[0]).glob(pattern):
+            (image / path.name).symlink_to(path)
+    bare["PYTHONPATH"] = str(image)
     with standalone(folder, worker_env=bare) as running:
         yield running
-    subprocess.run(["rm", "-rf", folder], check=True)  # The unpacked environments are gigabytes.
+    shutil.rmtree(folder)  # The unpacked environments are gigabytes.
 
 
 PACKED = {

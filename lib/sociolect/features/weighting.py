@@ -47,7 +47,7 @@ class Weighting:
 def fit_tfidf(
     counts: csr_array, blocks: Sequence[range], min_users: int, most: int | None = None
 ) -> list[Weighting]:
-    """For each block of columns: log counts times inverse user frequency of the `most` commonest, at unit length."""
+    """For each block of columns: log tf-idf of the `most` commonest, at unit length."""
     users_with = np.bincount(counts.indices, minlength=counts.shape[1])
     return tfidf_from_frequencies(users_with, counts.shape[0], blocks, min_users, most)
 

@@ -27,7 +27,7 @@ def report(spark: SparkSession, settings: ReportSettings) -> dict[str, Any]:
     if (whole_run := read_record(place.parent)) and whole_run["command"] == "run":
         record = whole_run
         model = model or (str(place.parent) if "model_id" in record else None)
-    page = report_page(place, model, record)
+    page = report_page(place, model, record, settings.title)
     if not (out.exists() and out.read_bytes() == page):
         if out.exists():
             check_replacing(out, settings.overwrite)
@@ -35,7 +35,7 @@ def report(spark: SparkSession, settings: ReportSettings) -> dict[str, Any]:
     return {"out": out.location}
 
 
-def report_page(place: Place, model: str | None, record: Record) -> bytes:
+def report_page(place: Place, model: str | None, record: Record, title: str) -> bytes:
     """The page on the profiles at `place`, which the job of `record` wrote."""
     profiles = read_table(place, PROFILES.names, "profiles")
     manifest = open_model(place.spark, model).manifest if model else None
@@ -50,4 +50,4 @@ def report_page(place: Place, model: str | None, record: Record) -> bytes:
             predictions[row["lang"]] = summarise_predictions(
                 profiles, row["lang"], manifest.figures[row["lang"]]
             )
-    return render_page(Findings(users, record, manifest, predictions)).encode()
+    return render_page(Findings(title, users, record, manifest, predictions)).encode()

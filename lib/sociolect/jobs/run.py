@@ -67,7 +67,7 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
     }
     draft.counts.update(posts=records["posts"]["counts"]["posts"], users=profiles["counts"]["users"])
     with draft.step("writing the report"):
-        (folder / REPORT).write_bytes(report_page(folder / "profiles", model, draft.record))
+        (folder / REPORT).write_bytes(report_page(folder / "profiles", model, draft.record, settings.title))
     _point_records_at_out(draft, records)
 
 

@@ -19,6 +19,7 @@ SIGNATURE = '<meta name="generator" content="sociolect">'
 class Findings:
     """All that a report shows."""
 
+    title: str
     users: list[dict[str, Any]]
     """Counts by language and status."""
     record: dict[str, Any]
@@ -50,6 +51,7 @@ def render_page(findings: Findings) -> str:
     }
     return environment.get_template("report.html").render(
         signature=SIGNATURE,
+        title=findings.title,
         statuses=statuses,
         languages=shown,
         other_languages=languages.total() - sum(shown.values()),

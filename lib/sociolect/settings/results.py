@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sociolect.settings.base import INPUT, Location, OutputOptions, PrintOptions
+from sociolect.settings.base import INPUT, Location, OutputOptions, PrintOptions, Settings
 from sociolect.settings.inputs import LabelsOptions
 
 
@@ -15,7 +15,13 @@ class EvaluateSettings(PrintOptions, LabelsOptions):
     labels: Location = Field(description="A table of users' labels, or PAN's truth.txt")
 
 
-class ReportSettings(OutputOptions):
+class ReportOptions(Settings):
+    """How the report looks."""
+
+    title: str = Field("sociolect report", description="The report's heading")
+
+
+class ReportSettings(OutputOptions, ReportOptions):
     """Write one offline HTML page about some profiles and their model."""
 
     profiles: Annotated[Location, INPUT] = Field(description="A profiles table")

@@ -7,13 +7,14 @@ from pydantic import Field, model_validator
 from sociolect.settings.base import INPUT, Location, OutputOptions, Settings
 from sociolect.settings.encoder import EmbedOptions
 from sociolect.settings.inputs import PostsOptions
+from sociolect.settings.results import ReportOptions
 from sociolect.settings.traits import LearningOptions, ScoringOptions
 
 NO_ENCODER = "none"
 S = TypeVar("S", bound=Settings)
 
 
-class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, EmbedOptions):
+class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, EmbedOptions, ReportOptions):
     """Do it all: ingest, embed (unless --encoder none), train or reuse a model, score and report."""
 
     labels: Annotated[Location | None, INPUT] = Field(None, description="Users' labels, to train a model on")

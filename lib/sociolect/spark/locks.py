@@ -49,18 +49,19 @@ def _lease(lock: Place, busy: SettingsError) -> Iterator[Callable[[], bool]]:
     """A file that its holder keeps rewriting. One that stays unchanged was left by a job that died."""
     if lock.exists() and not _is_abandoned(lock):
         raise busy
-    holder, ended = uuid.uuid4().hex.encode(), threading.Event()
+    holder, ended, turn = uuid.uuid4().hex.encode(), threading.Event(), threading.RLock()
     try:
         lock.write_bytes(holder, exclusive=True)
     except FileExistsError:
         raise busy from None
 
     def is_held() -> bool:
-        return lock.exists() and lock.read_bytes().startswith(holder)
+        with turn:  # A file that is being rewritten cannot be read.
+            return _content(lock).startswith(holder)
 
     def beat() -> None:
         while not ended.wait(HEARTBEAT_SECONDS):
-            with suppress(Py4JError):  # One missed beat does no harm.
+            with turn, suppress(Py4JError):  # One missed beat does no harm.
                 if is_held():
                     lock.write_bytes(holder + uuid.uuid4().bytes)
 
@@ -79,17 +80,25 @@ def _lease(lock: Place, busy: SettingsError) -> Iterator[Callable[[], bool]]:
             lock.delete()
 
 
+def _content(lock: Place) -> bytes:
+    """What the lock holds; something new each time if it is gone, or changes while it is read."""
+    try:
+        return lock.read_bytes()
+    except Py4JError:
+        return uuid.uuid4().bytes
+
+
 def _is_abandoned(lock: Place) -> bool:
     """Watch the lock, since clocks differ between machines; remove it if nobody renews it."""
     say(
         f"waiting up to {HEARTBEAT_SECONDS * _MISSED_BEATS:.0f} s to see whether the job that holds {lock} is alive"
     )
-    first = lock.read_bytes()
+    first = _content(lock)
     for _ in range(_MISSED_BEATS):
         time.sleep(HEARTBEAT_SECONDS)
         if not lock.exists():
             return True
-        if lock.read_bytes() != first:
+        if _content(lock) != first:
             return False
     lock.delete()
     return True
