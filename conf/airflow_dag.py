@@ -1,7 +1,8 @@
 """An Airflow DAG that scores each day's posts. Needs apache-airflow-providers-apache-spark.
 
 Set the Airflow variables `sociolect_home` (a checkout on the worker, after `make package`) and
-`sociolect_data` (a folder or bucket that holds `posts/`, `model/` and `opted-out.txt`).
+`sociolect_data` (a folder or bucket that holds `posts/`, `model/` and `opted-out.txt`). Take `model/` from a
+`run`: it then holds its encoder, and every night's embeddings are in one space.
 """
 
 from datetime import UTC, datetime, timedelta

@@ -71,7 +71,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
             note = f" (default: {field.default})"
         options: dict[str, Any] = {"help": f"{field.description}{note}".replace("%", "%%")}
         if field.annotation is bool:
-            options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
+            options["action"] = argparse.BooleanOptionalAction
         elif get_origin(field.annotation) is Literal:
             options["metavar"] = "|".join(map(str, get_args(field.annotation)))
         parser.add_argument(flag(name), **options)

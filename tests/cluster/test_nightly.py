@@ -75,7 +75,7 @@ def test_run_gives_local_modes_profiles_though_an_executor_is_killed(cluster, fi
 
     logs = [path.read_text() for path in cluster.folder.glob("worker-*/work/*/*/stderr")]
     assert len(logs) == 3
-    fetched = [re.findall(r"Fetching \S+/(sociolect-[0-9a-f]{32})\.tar with", log) for log in logs]
+    fetched = [re.findall(r"Fetching \S+/(sociolect-[0-9a-f]{32})\.tar\S* with", log) for log in logs]
     assert len(set().union(*fetched)) == 2  # The encoder and the model.
     assert all(len(names) == len(set(names)) for names in fetched)
 

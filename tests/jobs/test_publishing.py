@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from sociolect import DataError, SettingsError, SociolectError
+from sociolect import DataError, SettingsError
 from sociolect.jobs.publishing import publishes
 from sociolect.settings.inputs import IngestSettings
 from sociolect.spark import commit
@@ -52,7 +52,7 @@ def test_the_same_job_is_not_done_again_and_a_different_one_needs_overwrite(job,
 def test_a_failed_overwrite_leaves_the_earlier_result_whole(job, tmp_path, error):
     job()
     (tmp_path / "input").write_text("second")
-    with pytest.raises(SociolectError, match=r"bad|No space"):
+    with pytest.raises(type(error), match=r"bad|No space"):
         job(fail(error), overwrite=True)
     assert state(tmp_path) == (["input", "out"], "first")
 
@@ -70,6 +70,11 @@ def test_a_folder_that_holds_the_input_is_never_replaced_even_through_a_link(job
     (tmp_path / "link").symlink_to(tmp_path / "out")
     with pytest.raises(SettingsError, match="holds the input"):
         job(posts=tmp_path / "link" / "part", overwrite=True)
+
+
+def test_an_out_inside_the_input_is_refused_since_the_next_job_would_read_it(job, tmp_path):
+    with pytest.raises(SettingsError, match="inside the input"):
+        job(posts=tmp_path)
 
 
 def test_a_second_job_on_one_out_is_refused(job, tmp_path):

@@ -5,6 +5,7 @@ from lxml import html
 import sociolect
 from sociolect import SettingsError
 from sociolect.reporting.page import make_up
+from tests.jobs.tables import read
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -13,9 +14,18 @@ def test_the_page_is_offline_and_has_every_part(result):
     page = html.parse(result / "report.html").getroot()
     assert all(link.startswith("data:") for _, _, link, _ in page.iterlinks())
     assert len(page.xpath("//img")) == 8
-    for part in ("records read", "Confusion matrix", "by subgroup", "weigh most", "corrected", "Drift"):
+    for part in ("records read", "Confusion matrix", "by subgroup", "weigh most", "Drift"):
         assert part in page.text_content()
     assert "de" not in page.xpath("//td/text()")  # It has one user.
+
+
+def test_the_make_up_is_of_users_whom_the_model_has_not_seen(files, result, tmp_path):
+    assert "apart from those who have labels" in (result / "report.html").read_text()  # Here, all have.
+    files.truth[:30].to_csv(tmp_path / "labels.csv", index=False)
+    sociolect.report(profiles=result, labels=tmp_path / "labels.csv", out=tmp_path / "report.html")
+    predicted = html.parse(tmp_path / "report.html").xpath("//td[text()='female']/../td[3]/text()")[0]
+    others = read(result / "profiles").gender[files.truth.user_id[30:80]].dropna()
+    assert predicted == f"{(others == 'female').mean():.1%}"
 
 
 def test_markup_in_labels_and_posts_stays_text(files, tmp_path):

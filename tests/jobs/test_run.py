@@ -46,7 +46,7 @@ def test_the_columns_of_a_prediction_agree(result):
         probabilities = dict(row.age_group_probabilities)
         assert sum(probabilities.values()) == pytest.approx(1)
         assert probabilities[row.age_group] == row.age_group_confidence == max(probabilities.values())
-        assert row.extroverted_low < row.extroverted < row.extroverted_high
+        assert row.extroverted_low <= row.extroverted <= row.extroverted_high
 
 
 @pytest.mark.parametrize("table", ["posts", "embeddings", "profiles"])

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from sociolect.text.clean import clean_texts
 
 NAME = r"[A-Za-z0-9_]"
+REST = r"[^\x00- \xa0\u3000-\U0010ffff]*"
 HANDLE = rf"{NAME}(?:{NAME}|[-.@](?={NAME}))*"
 PLACEHOLDERS = re.compile(
-    rf"(?P<link>(?i:https?://)(?=[\s\S])[^\x00- ]*|(?<!{NAME})(?i:www\.){NAME}[^\x00- ]*)"
+    rf"(?P<link>(?i:https?://)(?=[\s\S]){REST}|(?<!{NAME})(?i:www\.){NAME}{REST})"
     rf"|(?<![A-Za-z0-9_/])(?:@{HANDLE}|/?u/(?P<name>{HANDLE}))",
     re.ASCII,
 )
@@ -23,7 +24,9 @@ def reference(text):
         return "http" if match["link"] else match[0] if len(match["name"] or "...") < 3 else "@user"
 
     spaced = re.sub(
-        r"[\x00- ]+", lambda gap: "\n" if "\n" in gap[0] else " ", PLACEHOLDERS.sub(placeholder, text)
+        r"[\x00- \xa0\u3000]+",
+        lambda gap: "\n" if "\n" in gap[0] else " ",
+        PLACEHOLDERS.sub(placeholder, text),
     )
     return spaced.strip(" \n")
 
@@ -42,6 +45,7 @@ def clean(*texts):
         ("a &amp; b &amp;amp; c &lt;3 &#233; &#x1F600;", "a & b & c <3 é 😀"),
         ("R&D; x&notes; 5 &gt 4", "R&D; x&notes; 5 &gt 4"),
         ("one\r\n\r\ntwo", "one\ntwo"),
+        ("看这个http://t.cn/abc，今天\u3000a&nbsp;b", "看这个http，今天 a b"),
         (None, ""),
     ],
 )
@@ -50,7 +54,24 @@ def test_worked_examples(text, cleaned):
 
 
 PIECES = st.sampled_from(
-    ["http://", "HTTPS://", "www.", "@", "/u/", "u/", "abc", "é", "😀", " ", "\n", ".", "-", "/"]
+    [
+        "http://",
+        "HTTPS://",
+        "www.",
+        "@",
+        "/u/",
+        "u/",
+        "abc",
+        "é",
+        "😀",
+        "\xa0",
+        "\u3000",
+        " ",
+        "\n",
+        ".",
+        "-",
+        "/",
+    ]
 )
 
 

@@ -91,7 +91,9 @@ def test_only_words_that_many_share_are_named():
     women = labels.user_id[labels.gender == "female"]
     posts.loc[posts.user_id.isin(women[:5]), "text"] += " rareword"
     posts.loc[posts.user_id.isin(women), "text"] += " commonword"
+    labels.loc[:2, "gender"] = "other"
     figures = trained(posts, labels)[1]
+    assert "other" not in figures["targets"]["gender"]["words"]
     assert "commonword" in figures["targets"]["gender"]["words"]["female"]
     assert "rareword" not in json.dumps(figures)
 

@@ -70,6 +70,12 @@ def test_a_folds_model_knows_nothing_of_the_users_left_out(small):
     assert scores[0][1] != pytest.approx(scores[1][1], abs=1e-4)
 
 
+def test_users_who_all_write_the_same_give_no_crash_and_no_verdict(small):
+    posts = small[0].drop_duplicates("user_id").assign(text="one and the same short post")
+    _, figures = trained(posts, small[1], XRCE, recipe="xrce", group="none", folds=2)
+    assert not any(target["beats_baseline"] for target in figures["targets"].values())
+
+
 def test_leave_one_out_gives_way_to_ten_folds_at_post_level(capsys):
     posts, labels = synthetic_corpus(24, most_posts=9)
     _, figures = trained(posts, labels.iloc[:, :3], XRCE, recipe="xrce", folds="loo", group="none", bags=2)

@@ -1,6 +1,7 @@
 """From labelled users' counts, which the executors have written, to what one language's training needs."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from sociolect.spark.storage import Place
 from sociolect.traits.corpus import Corpus
 from sociolect.traits.outcomes import Outcomes
 
+FEWEST_USERS = 20
 WORDS_A_USER = 2_000
 """The driver has room for --driver-users users of this length."""
 
@@ -61,22 +63,23 @@ def write_counts(rows: DataFrame, folder: Place) -> Counted:
     return Counted(folder)
 
 
-def sample_users(users: pa.Table, among: np.ndarray, most: int, room: int) -> np.ndarray:
-    """At most `most` of the positions `among`, chosen by a hash of their ids, that fit a driver's `room`."""
-    hashes = [
-        hashlib.sha256(user_id.encode()).digest() for user_id in users["user_id"].take(among).to_pylist()
-    ]
-    order = among[np.argsort(hashes)][: min(most, room)]
+def sample_users(
+    users: pa.Table, among: np.ndarray, most: int, room: int, keys: Sequence[object]
+) -> np.ndarray:
+    """At most `most` of the positions `among`, chosen by a hash of their `keys`, that fit a driver's `room`."""
+    hashes = [hashlib.sha256(str(keys[user]).encode()).digest() for user in among.tolist()]
+    order = among[np.argsort(hashes, kind="stable")][: min(most, room)]
     fitting = np.searchsorted(np.cumsum(users["n_words"].to_numpy()[order]), room * WORDS_A_USER, "right")
-    return np.sort(order[: max(fitting, 20)])
+    return np.sort(order[: max(int(fitting), FEWEST_USERS)])
 
 
-def held_out(users: pa.Table, targets: list[Outcomes], room: int) -> np.ndarray:
-    """A fifth of each target's users, as far as there is room. Targets share the users that they can."""
+def held_out(users: pa.Table, targets: list[Outcomes], room: int, keys: Sequence[object]) -> np.ndarray:
+    """A fifth of each target's users, as far as there is room, taken key by key. Targets share whom they can."""
     labelled = [outcomes.labelled for outcomes in targets]
-    return np.unique(
-        np.concatenate([sample_users(users, each, max(len(each) // 5, 10), room) for each in labelled])
-    )
+    chosen = [
+        sample_users(users, each, max(len(each) // 5, FEWEST_USERS // 2), room, keys) for each in labelled
+    ]
+    return np.unique(np.concatenate(chosen))
 
 
 def as_corpus(own: pa.Table, added: pa.Table | None, featuriser: Featuriser) -> Corpus:

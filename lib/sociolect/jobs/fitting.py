@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from sociolect.errors import DataError
 from sociolect.features.featuriser import Featuriser
-from sociolect.jobs.corpora import Counted, as_corpus, held_out, sample_users
+from sociolect.jobs.corpora import FEWEST_USERS, Counted, as_corpus, held_out, sample_users
 from sociolect.jobs.publishing import Draft
 from sociolect.progress import say
 from sociolect.reporting.card import summary_lines
@@ -25,7 +25,6 @@ from sociolect.traits.model import LanguageModel
 from sociolect.traits.outcomes import Outcomes
 from sociolect.traits.training import train_language
 
-FEWEST_USERS = 20
 Trained = tuple[LanguageModel, dict[str, Any]]
 
 
@@ -83,7 +82,8 @@ class Fitting:
             self.dropped["too_few_in_language"] += len(users)
             self._skip(lang, f"only {len(users)} labelled users")
             return None
-        fitting = sample_users(users, np.arange(len(users)), len(users), self.options.driver_users)
+        ids, room = users["user_id"].to_pylist(), self.options.driver_users
+        fitting = sample_users(users, np.arange(len(users)), len(users), room, ids)
         if len(fitting) < len(users) and (self.options.recipe == "xrce" or self.added):
             say(f"{lang}: training on {len(fitting):,} of {len(users):,} users (--driver-users)")
             self.dropped["over_driver_users"] += len(users) - len(fitting)
@@ -96,7 +96,7 @@ class Fitting:
         with self.draft.step(f"fitting {lang} on {len(users):,} users"):
             user_ids, population = users["user_id"].combine_chunks(), None
             if len(fitting) < len(users):
-                held = held_out(users, targets, self.options.driver_users)
+                held = held_out(users, targets, room, ids if groups is None else groups.tolist())
                 everyone = np.arange(len(users)) if groups is None else groups
                 passes = SparkPasses(
                     self.own.counts.frame.where(F.col("lang") == lang), user_ids, self.featuriser

@@ -200,7 +200,7 @@ def _conclude(flow: Flow, tally: Tally, settings: PostsOptions, draft: Draft) ->
         draft.record["formats"] = list(flow.source.formats)
         draft.counts["posts"] = {"in": tally.records_in, "kept": tally.kept, "dropped": dict(tally.dropped)}
         say(f"posts: kept {tally.kept:,} of {tally.records_in:,} records{_drops(tally)}")
-        if settings.exclude_users and not tally.dropped[Reason.EXCLUDED_USER]:
+        if settings.exclude_users and not flow.source.is_ours and not tally.dropped[Reason.EXCLUDED_USER]:
             say(f"posts: nobody in {settings.exclude_users} has a post here")
         if tally.count(REJECTED) > len(tally.noted):
             write_table(flow.rejected(), draft.folder / REJECTED_FOLDER)

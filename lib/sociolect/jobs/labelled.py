@@ -14,10 +14,10 @@ def of_labelled_users(rows: DataFrame, labels: Labels) -> DataFrame:
     return of_users(rows, labels.table["user_id"])
 
 
-def of_users(rows: DataFrame, user_ids: pa.Array) -> DataFrame:
-    """The rows of these users."""
+def of_users(rows: DataFrame, user_ids: pa.Array, how: str = "left_semi") -> DataFrame:
+    """The rows of these users, or with `left_anti` those of all others."""
     ids = rows.sparkSession.createDataFrame(pa.table({"user_id": user_ids}).to_pandas(), "user_id string")
-    return rows.join(F.broadcast(ids), "user_id", "left_semi")
+    return rows.join(F.broadcast(ids), "user_id", how)
 
 
 def no_match(labels: Labels, rows: DataFrame) -> DataError:

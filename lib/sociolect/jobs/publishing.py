@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 
 from pyspark.sql import SparkSession
 
-from sociolect.errors import DataError, SettingsError, SociolectError
+from sociolect.errors import DataError, SettingsError
 from sociolect.progress import say
 from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
 from sociolect.spark.commit import SUCCESS, can_replace, claimed, staging
@@ -64,18 +65,15 @@ def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[Spar
         if out.is_local:
             out = Place(spark, os.path.realpath(out.location))
         record = _new_record(spark, write.__name__.replace("_", "-"), settings, out)
-        try:
-            with claimed(out) as commit:
-                if earlier := _reusable(out, record, settings.overwrite):
-                    say(f"{record['command']}: {out} is up to date")
-                    return earlier
-                # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
-                resumable = record["command"] == "run"
-                draft = Draft(staging(out, record["fingerprint"] if resumable else None), record)
-                _fill(draft, lambda: write(spark, settings, draft), resumable)
-                commit(draft.folder)
-        except OSError as error:
-            raise SociolectError(f"Nothing was published to {out}: {error}") from error
+        with claimed(out) as commit:
+            if earlier := _reusable(out, record, settings.overwrite):
+                say(f"{record['command']}: {out} is up to date")
+                return earlier
+            # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
+            resumable = record["command"] == "run"
+            draft = Draft(staging(out, record["fingerprint"] if resumable else None), record)
+            _fill(draft, lambda: write(spark, settings, draft), resumable)
+            commit(draft.folder)
         return draft.record
 
     return job
@@ -127,6 +125,11 @@ def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out:
 def _describe_input(places: list[Place], out: Place) -> Record:
     files = []
     for place in places:
+        root = os.path.realpath(place.location) if place.is_local else place.location
+        if out.location.startswith(f"{root}/") and not re.search(r"/[._]", out.location.removeprefix(root)):
+            raise SettingsError(
+                f"--out {out} is inside the input {place}, so the next job would read it. Choose another."
+            )
         found = place.files()
         real = [os.path.realpath(file.location) if place.is_local else file.location for file in found]
         if any(f"{location}/".startswith(f"{out}/") for location in real):

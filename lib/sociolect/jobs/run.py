@@ -7,11 +7,13 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from sociolect.bundle.manifest import ENCODER
-from sociolect.errors import SettingsError
+from sociolect.errors import DataError, SettingsError
+from sociolect.jobs.corpora import FEWEST_USERS
 from sociolect.jobs.embed import embed
 from sociolect.jobs.encoders import keep_encoder
 from sociolect.jobs.ingest import ingest
 from sociolect.jobs.labelled import no_match, of_labelled_users
+from sociolect.jobs.pan import check_pan_targets
 from sociolect.jobs.publishing import RECORD, Draft, Record, publishes, read_record
 from sociolect.jobs.report import report_page
 from sociolect.jobs.score import score
@@ -36,6 +38,8 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
     folder, records = draft.folder, {}
     stored = open_model(spark, settings.model) if settings.model else None
     labels = training_labels(spark, settings.labels, settings) if settings.labels else None
+    if settings.pan_answers:  # Now, not after hours of embedding.
+        check_pan_targets(labels.targets if labels else stored.manifest.targets if stored else ())
 
     def stage(job: Stage, cls: type[OutputOptions], name: str, **given: Any) -> Record:
         if name != "posts":
@@ -46,8 +50,14 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
 
     stage(ingest, IngestSettings, "posts")
     posts = read_table(folder / "posts", [], "posts")
-    if labels and of_labelled_users(posts, labels).isEmpty():
-        raise no_match(labels, posts)
+    if labels:
+        matched = of_labelled_users(posts, labels).select("user_id").distinct().count()
+        if not matched:
+            raise no_match(labels, posts)
+        if matched < FEWEST_USERS:
+            raise DataError(
+                f"{labels.source}: only {matched} labelled users have posts, and a model needs {FEWEST_USERS}."
+            )
 
     embeddings = None
     if settings.encoder != NO_ENCODER:
@@ -57,9 +67,10 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
         (folder / "model").upload(stored.folder)
     elif labels:
         stage(train, TrainSettings, "model", embeddings=embeddings)
-        if embeddings and not (folder / "model" / ENCODER).exists():
-            (folder / "model" / ENCODER).upload((folder / ENCODER).download())
     model = str(folder / "model") if stored or labels else None
+    if model and embeddings:
+        (folder / "model" / ENCODER).delete()  # A crash may have left a part of it.
+        (folder / "model" / ENCODER).upload((folder / ENCODER).download())
     profiles = stage(score, ProfileSettings, "profiles", model=model, embeddings=embeddings)
 
     draft.record |= {
@@ -67,7 +78,9 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
     }
     draft.counts.update(posts=records["posts"]["counts"]["posts"], users=profiles["counts"]["users"])
     with draft.step("writing the report"):
-        (folder / REPORT).write_bytes(report_page(folder / "profiles", model, draft.record, settings.title))
+        (folder / REPORT).write_bytes(
+            report_page(folder / "profiles", model, labels, draft.record, settings.title)
+        )
     _point_records_at_out(draft, records)
 
 

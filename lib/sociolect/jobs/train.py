@@ -30,6 +30,7 @@ from sociolect.spark.storage import scratch_folder
 from sociolect.stages.features import SMALL_BATCHES, pack_users
 from sociolect.tables import EMBEDDING, FEATURES, Labels
 from sociolect.text.annotator import Annotator
+from sociolect.traits.xrce import choice_for
 
 _SCRATCH = "_counts"
 _SUMMARY = ("n", "metric", "value", "interval", "baseline", "beats_baseline")
@@ -65,12 +66,15 @@ def train(spark: SparkSession, settings: TrainSettings, draft: Draft) -> None:
 
 
 def training_labels(spark: SparkSession, location: str, settings: LearningOptions) -> Labels:
-    """The labels, if every target in them can be learnt."""
+    """The labels, if every target in them can be learnt with these settings."""
     grouping = [] if settings.group in ("auto", "none") else [settings.group]
     labels = load_labels(spark, location, settings, grouping)
     for name in settings.xrce.keys() - {target.name for target in labels.targets}:
         raise SettingsError(f'--xrce names "{name}", which is not a target in {labels.source}.')
+    if settings.augment:
+        find_result(spark, settings.augment, "--augment", "posts")
     for target in labels.targets:
+        choice_for(target, settings)
         if pc.count_distinct(labels.table[target.name]).as_py() < 2:
             raise DataError(
                 f'{labels.source}: "{target.name}" has only one class or value, so there is nothing to learn. '

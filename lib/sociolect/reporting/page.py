@@ -27,6 +27,8 @@ class Findings:
     model: Manifest | None
     predictions: dict[str, dict[str, Any]]
     """A summary for each language that has enough scored users."""
+    without_labelled: bool
+    """Whether those summaries leave out the users who have labels."""
 
 
 def render_page(findings: Findings) -> str:
@@ -58,6 +60,7 @@ def render_page(findings: Findings) -> str:
         posts=findings.record.get("counts", {}).get("posts"),
         drift=findings.record.get("drift", {}),
         model=findings.model,
+        without_labelled=findings.without_labelled,
         predictions=findings.predictions,
     )
 

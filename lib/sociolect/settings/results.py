@@ -21,8 +21,12 @@ class ReportOptions(Settings):
     title: str = Field("sociolect report", description="The report's heading")
 
 
-class ReportSettings(OutputOptions, ReportOptions):
+class ReportSettings(OutputOptions, ReportOptions, LabelsOptions):
     """Write one offline HTML page about some profiles and their model."""
 
     profiles: Annotated[Location, INPUT] = Field(description="A profiles table")
     model: Annotated[Location | None, INPUT] = Field(None, description="The model that made them")
+    labels: Annotated[Location | None, INPUT] = Field(
+        None,
+        description="The model's training labels, whose users are left out of the make-up (default: the run's)",
+    )

@@ -75,6 +75,8 @@ class LearningOptions(LabelsOptions, FeatureOptions):
     def _check_recipe(self) -> "LearningOptions":
         if self.recipe != "xrce" and (self.xrce or self.folds == "loo"):
             raise ValueError("--xrce and --folds loo apply to --recipe xrce only")
+        if self.augment and self.recipe == "fused":
+            raise ValueError("--augment cannot be combined with --recipe fused")
         if self.augment_labels and not self.augment:
             raise ValueError("--augment-labels needs --augment")
         return self
@@ -115,8 +117,8 @@ class TrainSettings(OutputOptions, PostsOptions, LearningOptions):
             raise ValueError("Give either --posts or --features")
         if self.recipe == "fused" and not self.embeddings:
             raise ValueError("--recipe fused needs --embeddings, a table from embed")
-        if self.augment and (self.features or self.recipe == "fused"):
-            raise ValueError("--augment cannot be combined with --features or --recipe fused")
+        if self.augment and self.features:
+            raise ValueError("--augment needs --posts, not --features")
         return self
 
 

@@ -10,7 +10,9 @@ from pyspark.sql import SparkSession
 
 def silence_log(spark: SparkSession) -> None:
     """Turn off the driver's Java log: a failure reaches the user once, as an exception."""
-    spark.sparkContext.setLogLevel("OFF")
+    # SparkContext.setLogLevel would silence the executors too.
+    log4j = spark._jvm.org.apache.logging.log4j  # type: ignore[union-attr]
+    log4j.core.config.Configurator.setRootLevel(log4j.Level.OFF)
 
 
 def java_version(spark: SparkSession) -> str:

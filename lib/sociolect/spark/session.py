@@ -36,6 +36,8 @@ def session(name: str, settings: Settings, given: SparkSession | None = None) ->
             yield spark
     except (PySparkException, Py4JJavaError) as failure:
         raise plain_error(failure) from failure
+    except OSError as failure:
+        raise errors.SociolectError(f"{failure}. Nothing was published.") from failure
 
 
 @contextmanager

@@ -132,7 +132,13 @@ class Place:
             return Path(self.location)
         copy = scratch_folder() / self.name
         system, path = self._hadoop()
-        system.copyToLocalFile(False, path, hadoop_path(self.spark, f"file://{copy}")[1], True)
+        found = system.listFiles(
+            path, True
+        )  # Files only: some stores still list the folders that were deleted.
+        while found.hasNext():
+            file = found.next().getPath()
+            target = f"file://{copy}{file.toString().removeprefix(self.location)}"
+            system.copyToLocalFile(False, file, hadoop_path(self.spark, target)[1], True)
         return copy
 
     def upload(self, folder: Path) -> None:
@@ -148,8 +154,11 @@ class Place:
         return hadoop_path(self.spark, self.location)
 
     def _local_files(self) -> Iterator[File]:
-        literal = os.path.exists(self.location)
-        pending = [self.location] if literal else _visible(glob.glob(self.location, recursive=True))
+        there = self.location
+        while not os.path.exists(there):  # Only the rest can be a pattern.
+            there = os.path.dirname(there)
+        pattern = glob.escape(there) + self.location.removeprefix(there)
+        pending = [there] if there == self.location else _visible(glob.glob(pattern, recursive=True))
         seen = set()
         while pending:
             location = pending.pop()

@@ -4,6 +4,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from sociolect.settings.traits import MAX_POSTS
 from sociolect.spark.users import map_users
 from sociolect.tables import LANG, USER_ID
 from sociolect.text.batches import UserBatch
@@ -11,7 +12,6 @@ from sociolect.text.clean import clean_texts
 from sociolect.text.language import UNDETERMINED, user_languages
 
 _SCHEMA = pa.schema([USER_ID, LANG])
-_CAP = 5_000
 
 
 def language_shares(posts: DataFrame, lang: str | None) -> dict[str, float]:
@@ -31,7 +31,7 @@ def with_user_language(posts: DataFrame, lang: str | None) -> DataFrame:
 
 
 def _languages(posts: DataFrame) -> DataFrame:
-    return map_users(posts.select("user_id", "lang", "text"), _language_batch, _SCHEMA, _CAP)
+    return map_users(posts.select("user_id", "lang", "text"), _language_batch, _SCHEMA, MAX_POSTS)
 
 
 def _language_batch(users: UserBatch) -> pa.RecordBatch:

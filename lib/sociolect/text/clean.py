@@ -58,6 +58,16 @@ def _may_hold_entity(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _space_length(text: np.ndarray, at: int) -> int:
+    """The bytes of the control character or the plain, no-break or ideographic space at `at`; otherwise 0."""
+    if text[at] == 0xC2:
+        return 2 * (text[at + 1] == 0xA0)
+    if text[at] == 0xE3:
+        return 3 * (text[at + 1] == 0x80 and text[at + 2] == 0x80)
+    return 1 * (text[at] <= _SPACE)
+
+
+@kernel
 def _starts_with(text: np.ndarray, at: int, prefix: np.ndarray) -> bool:
     if at + len(prefix) >= len(text):
         return False
@@ -72,7 +82,8 @@ def _link_end(text: np.ndarray, at: int) -> int:
     """Where the link that starts at `at` ends; `at` if none starts there."""
     is_www = _starts_with(text, at, _WWW) and _IN_NAME[text[at + 4]] and not (at and _IN_NAME[text[at - 1]])
     if is_www or _starts_with(text, at, _HTTP) or _starts_with(text, at, _HTTPS):
-        while at < len(text) and text[at] > _SPACE:
+        # Chinese and Japanese go on without a space, so their characters end a link, as emoji do.
+        while at < len(text) and text[at] < 0xE3 and not _space_length(text, at):
             at += 1
     return at
 
@@ -109,9 +120,9 @@ def _rewrite(data: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndar
         at, gap = 0, 0
         while at < len(text):
             byte = text[at]
-            if byte <= _SPACE:
+            if not _SPACE < byte < 0xC2 and _space_length(text, at):
                 gap = _NEWLINE if byte == _NEWLINE or gap == _NEWLINE else _SPACE
-                at += 1
+                at += _space_length(text, at)
                 continue
             if gap and n > ends[row]:
                 out[n] = gap

@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 
+from sociolect.errors import DataError
 from sociolect.features.evidence import Evidence
 from sociolect.features.ngrams import RANGES
 from sociolect.features.weighting import fit_tfidf, tfidf_from_frequencies
@@ -91,6 +92,11 @@ class RecipeAtScale(StackedRecipe):
             steps.count_users, _lookalikes(held, len(population.kept_apart))
         )
         apart = population.kept_apart | ((alike > 0) & (options.group == "auto"))
+        if any(apart[outcomes.labelled].mean() > 0.9 for outcomes in population.targets):
+            raise DataError(
+                f"With --group {options.group}, nearly everyone is in a group with a held-out user, which leaves "
+                "too few to learn from. Choose another --group, or none."
+            )
         if extra := int(apart.sum()) - len(population.held):
             say(f"{extra:,} more users are kept out of the tested model, as each may be a held-out person")
         self.sources = [

@@ -109,7 +109,8 @@ def _half_widths(misses: np.ndarray, bands: np.ndarray, n_groups: int) -> np.nda
     """Split conformal intervals, scaled by the typical miss at each knot. Less text never narrows them."""
     typical = (misses @ bands + 5 * misses.mean()) / (bands.sum(axis=0) + 5)
     typical = np.maximum.accumulate(typical[::-1])[::-1].clip(1e-12)
-    return typical * np.quantile(misses / (bands @ typical), min(COVERAGE * (1 + 1 / n_groups), 1))
+    # Few groups need a higher quantile, and more so because intervals stop at the labels' range.
+    return typical * np.quantile(misses / (bands @ typical), min(COVERAGE + 2 / n_groups, 1))
 
 
 def _bands(log_words: np.ndarray, words: np.ndarray) -> np.ndarray:

@@ -30,7 +30,8 @@ class Head:
         calibrated = self.calibration.apply(scores[:, self.outputs], words)
         if self.target.kind == "numeric":
             value, half_width = calibrated[:, 0], self.calibration.half_width(words)
-            return [pa.array(column) for column in (value, value - half_width, value + half_width)]
+            columns = (value, value - half_width, value + half_width)
+            return [pa.array(column.clip(*self.calibration.limits)) for column in columns]
         probabilities = softmax(calibrated, axis=1)
         classes, (n, k) = pa.array(self.target.classes), probabilities.shape
         keys = classes.take(np.tile(np.arange(k), n))

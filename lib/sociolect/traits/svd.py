@@ -49,11 +49,16 @@ def fit_basis(products: np.ndarray, users: np.ndarray, rank: int) -> Basis:
         variances, vectors = leading_eigenpairs(centred.__matmul__, len(users), rank)
     else:
         variances, vectors = _strongest(centred, rank)
-    real = variances > _NOISE_FLOOR * means.mean()
+    real = variances > rounding_error(len(users), means.mean())
     variances, vectors = variances[real], vectors[:, real]
     mixtures = (vectors - vectors.mean(axis=0)) / np.sqrt(variances)
     origin = means @ mixtures
     return Basis(users, mixtures, variances, toward @ mixtures - origin, origin, unit)
+
+
+def rounding_error(n_rows: int, squared_length: float) -> float:
+    """The variance that float32 arithmetic can find among identical rows."""
+    return max(2e-6 * n_rows * squared_length, 1e-20)
 
 
 def leading_eigenpairs(

@@ -8,6 +8,7 @@ import numpy as np
 
 from sociolect.errors import DataError
 from sociolect.settings.traits import LearningOptions
+from sociolect.tables import SMALLEST_GROUP
 from sociolect.traits import assessment
 from sociolect.traits.at_scale import Population, RecipeAtScale
 from sociolect.traits.calibration import Trials, calibrate
@@ -60,7 +61,11 @@ def train_language(
     names = shared_words(corpus.vocabularies, groups[own])  # Added authors come last, and are left out.
     explanation = Explanation(scorer, corpus.whole, families, names)
     for head in heads:
-        figures[head.target.name] |= explanation.of(head.target, head.outputs)
+        measured = figures[head.target.name]
+        measured |= explanation.of(head.target, head.outputs)
+        for name, row in zip(head.target.classes, measured.get("confusion", ()), strict=True):
+            if sum(row) < SMALLEST_GROUP:  # Its words would describe those few people.
+                del measured["words"][name]
     words = corpus.whole.words[own]
     # Whatever the curve says, users who wrote as much as the training users did are scored.
     min_words = max(min(thresholds, default=_UNMEASURED_WORDS), _FEWEST_WORDS)
@@ -129,6 +134,7 @@ def _measure(
         "kind": outcomes.target.kind,
         "classes": list(outcomes.target.classes),
         **verdict.figures,
+        "folds": fitted.chosen.get("folds", verdict.figures["folds"]),
         "chosen": fitted.chosen,
         "labels": assessment.describe_labels(outcomes, users),
         "reliability": assessment.reliability(calibrated.scores[: len(users)], outcomes, users),

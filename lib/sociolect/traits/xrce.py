@@ -19,7 +19,7 @@ from sociolect.traits.folds import Folds
 from sociolect.traits.gram import gram, sparse_times
 from sociolect.traits.linear import Block, CountInput, LinearMap
 from sociolect.traits.outcomes import Outcomes
-from sociolect.traits.svd import leading_eigenpairs
+from sociolect.traits.svd import leading_eigenpairs, rounding_error
 from sociolect.traits.views import mean_member
 
 MOST_POSTS = 50_000  # That a post-level model learns from.
@@ -128,6 +128,8 @@ class XrceRecipe:
             return product - product.mean(axis=0)
 
         variances, left = leading_eigenpairs(multiply, len(rows), rank, self.options.seed, passes=2)
+        real = variances > rounding_error(len(rows), np.square(matrix.data).sum() / len(rows))
+        variances, left = variances[real], left[:, real]
         # Rows get unit length on average, so that the SVM's C means the same for every kind of counts.
         mixtures = (left - left.mean(axis=0)) / np.sqrt(variances * variances.sum() / len(rows))
         return _Projection(rows, vocabulary, mixtures, multiply(mixtures))
