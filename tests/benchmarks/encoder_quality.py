@@ -23,6 +23,7 @@ RUNS = {
     "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 1300},
     "reddit-frozen": None,
     "reddit-head": HEAD | {"train_authors": 2000},
+    "reddit-compact-head": HEAD | {"train_authors": 2000, "layers": 1},
     "reddit-triplet": TUNED | {"method": "triplet", "steps": 400},
     "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 600},
 }

@@ -61,8 +61,12 @@ print(sorted(row[0] for row in SparkSession.builder.getOrCreate().range(0, 4, 1,
 """
     )
     offer = {"spark.worker.resource.gpu.amount": "2", "spark.worker.resource.gpu.discoveryScript": SCRIPT}
+    # The shipped settings, with this environment in place of the packed one.
+    lines = (ROOT / "conf/spark/gpu.conf").read_text().splitlines()
+    kept = [line for line in lines if not line.startswith(("spark.archives", "spark.pyspark."))]
+    (tmp_path / "gpu.conf").write_text("\n".join(kept))
     job = {
-        "options": ["--properties-file", "conf/spark/gpu.conf"],
+        "options": ["--properties-file", tmp_path / "gpu.conf"],
         "conf": {
             "spark.executor.resource.gpu.amount": "2",
             "spark.executor.cores": "4",
