@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 import numpy as np
 import pyarrow as pa
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Declares a loop written in LLVM's own terms. Its callers do not pass its first argument.
+intrinsic = cast(Callable[..., Callable[..., None]], numba.extending.intrinsic)
 
 
 def kernel(function: F, **options: Any) -> F:

@@ -23,11 +23,11 @@ import torch
 from sociolect.encoder.embedder import Embedder
 from sociolect.encoder.saving import save_encoder
 from sociolect.encoder.sources import assemble
-from sociolect.encoder.tiny import write_random_encoder
 from sociolect.encoder.tokens import load_tokenizer, tokenize
 from sociolect.settings.encoder import ENGLISH_ENCODER, MAX_TOKENS
 from sociolect.text.clean import clean_texts
 from tests.encoder.corpus import centred_cosine, reference_vectors
+from tests.encoder.tiny import write_random_encoder
 
 CORES = len(os.sched_getaffinity(0))
 WORDS = [f"w{number}" for number in range(30_000)]

@@ -15,17 +15,17 @@ import sociolect
 from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR
 
 HEAD = {"method": "head", "train_posts": 24, "precision": "int8", "validation_authors": 0}
-TUNED = {"layers": 1, "validation_authors": 300}
+TUNED = {"layers": 1, "hidden_units": 256, "validation_authors": 300}
 RUNS = {
     "tweets-frozen": None,
     "tweets-head": HEAD,
-    "tweets-triplet": TUNED | {"method": "triplet", "steps": 1000},
-    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 1300},
+    "tweets-triplet": TUNED | {"method": "triplet", "steps": 1500},
+    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 2800},
     "reddit-frozen": None,
     "reddit-head": HEAD | {"train_authors": 2000},
     "reddit-compact-head": HEAD | {"train_authors": 2000, "layers": 1},
-    "reddit-triplet": TUNED | {"method": "triplet", "steps": 400},
-    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 600},
+    "reddit-triplet": TUNED | {"method": "triplet", "steps": 700},
+    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 700},
 }
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from sociolect.encoder.tiny import write_random_encoder
 from tests.encoder.corpus import made_up_posts
+from tests.encoder.tiny import write_random_encoder
 
 
 @pytest.fixture(scope="session")

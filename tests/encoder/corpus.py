@@ -1,9 +1,13 @@
 """Synthetic posts, and transformers' own forward pass to compare ours with."""
 
+import platform
 import string
 
 import numpy as np
 import pandas as pd
+import pytest
+
+needs_avx2 = pytest.mark.skipif(platform.machine() != "x86_64", reason="no AVX2")
 
 
 def made_up_posts(authors=40, posts=12, seed=0):

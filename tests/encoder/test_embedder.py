@@ -8,10 +8,10 @@ from sociolect.encoder import cpu
 from sociolect.encoder.embedder import Embedder
 from sociolect.encoder.network import Network
 from sociolect.encoder.sources import assemble
-from sociolect.encoder.tiny import write_random_encoder
 from sociolect.encoder.tokens import tokenize
 from sociolect.settings.encoder import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
-from tests.encoder.corpus import centred_cosine, made_up_posts, reference_vectors
+from tests.encoder.corpus import centred_cosine, made_up_posts, needs_avx2, reference_vectors
+from tests.encoder.tiny import write_random_encoder
 
 TEXTS = [*made_up_posts(5).text, "", "😀", "word " * 500]
 DEVICES = [
@@ -51,12 +51,17 @@ def test_a_vector_does_not_depend_on_its_batch_or_the_threads(tiny, tmp_path, pr
     np.testing.assert_allclose(together, np.vstack([alone, alone]), atol=1e-5)
 
 
-def test_a_processor_without_bf16_or_int8_computes_in_float32(tiny, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("capability", "precision", "error"),
+    [("AVX512", "float32", 2e-5), pytest.param("AVX2", "int16", 2e-3, marks=needs_avx2)],
+)
+def test_a_processor_without_bf16_or_int8(tiny, tmp_path, monkeypatch, capability, precision, error):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     monkeypatch.setattr(cpu, "has_int8", lambda: False)
     embedder = Embedder(assemble(tiny, tmp_path), "int8")
-    assert embedder.precision == "float32"
-    np.testing.assert_allclose(embedder.embed(pa.array(TEXTS)), reference_vectors(tiny, TEXTS), atol=2e-5)
+    assert embedder.precision == precision
+    np.testing.assert_allclose(embedder.embed(pa.array(TEXTS)), reference_vectors(tiny, TEXTS), atol=error)
 
 
 def test_texts_that_clean_alike_are_embedded_once(tiny, tmp_path):

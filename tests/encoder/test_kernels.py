@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sociolect.encoder import kernels
+from sociolect.encoder import int16, kernels
 from sociolect.encoder.tokens import bounds
+from tests.encoder.corpus import needs_avx2
 
 
 def normal(seed, *shape):
@@ -71,3 +72,15 @@ def test_dequantising_applies_the_grids_and_the_exact_gelu(gelu):
     out = np.empty(products.shape, np.float32)
     kernels.dequantise(products, grid, columns, gelu, out)
     np.testing.assert_allclose(out, expected, atol=1e-5)
+
+
+@needs_avx2
+@given(st.integers(1, 70), st.sampled_from([16, 48, 3072]), st.sampled_from([0, 1e-6, 1, 1e6]))
+def test_int16_products_are_close_and_never_overflow(count, depth, scale):
+    weight, bias, rows = normal(0, 32, depth), normal(1, 32), normal(2, count, depth)
+    weight[0], weight[1] = rows[0], np.eye(1, depth)  # The largest sum, and the largest value.
+    rows *= np.float32(scale)
+    packed, steps = int16.pack(weight)
+    found = int16.linear(rows, packed, np.stack([steps, 0 * steps, bias]), False)
+    lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(weight, axis=1))
+    assert (np.abs(found - (rows.astype(float) @ weight.T + bias)) <= 2e-4 * lengths + 1e-6).all()

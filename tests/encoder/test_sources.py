@@ -12,10 +12,10 @@ from safetensors.torch import load_file, save_file
 from sociolect import SettingsError
 from sociolect.encoder.embedder import Embedder
 from sociolect.encoder.sources import assemble, default_encoder
-from sociolect.encoder.tiny import write_random_encoder
 from sociolect.settings.commands import resolve
 from sociolect.settings.encoder import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from tests.encoder.corpus import reference_vectors
+from tests.encoder.tiny import write_random_encoder
 
 
 @pytest.fixture

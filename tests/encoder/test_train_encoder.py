@@ -32,6 +32,7 @@ def test_a_trained_encoder_beats_its_base_and_loads_in_transformers(spark, tiny,
         out=out,
         method="contrastive",
         layers=1,
+        hidden_units=48,
         steps=30,
         batch_authors=8,
     )
@@ -45,7 +46,7 @@ def test_a_trained_encoder_beats_its_base_and_loads_in_transformers(spark, tiny,
     assert f"{record['scores']['mrr']:.3f}" in (out / "README.md").read_text()
     assert not list(tmp_path.glob(".*"))
     encoder, texts = Encoder(out), ["I do", "i do"]
-    assert encoder.config["n_layers"] == 1
+    assert (encoder.config["n_layers"], encoder.config["hidden_dim"]) == (1, 48)
     vectors = Embedder(encoder, "fp32").embed(pa.array(texts))
     expected = project(reference_vectors(out, texts, pooling="mean"), *encoder.head())
     np.testing.assert_allclose(vectors, expected, atol=1e-4)

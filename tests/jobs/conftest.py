@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import sociolect
-from sociolect.encoder.tiny import write_random_encoder
 from sociolect.synthetic import synthetic_corpus
+from tests.encoder.tiny import write_random_encoder
 
 STRANGERS = {
     "007": "hi",

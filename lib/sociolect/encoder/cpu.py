@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sociolect.encoder import kernels
+from sociolect.encoder import int16, kernels
 from sociolect.encoder.folder import LINEARS
 from sociolect.encoder.network import EPSILON, Network
 from sociolect.encoder.tokens import Tokens
@@ -53,6 +53,18 @@ def has_int8() -> bool:
     return _has_onednn() and torch.cpu._is_vnni_supported()
 
 
+def prefers_int16(exact: Network) -> bool:
+    """Whether the processor has AVX2 and nothing wider, and the network's sizes suit `int16`'s tiles."""
+    sizes = {size for name in _linear_names(exact) for size in exact.weights[f"{name}.weight"].shape}
+    avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return avx2 and not any(size % int16.TILE_COLUMNS for size in sizes)
+
+
+def int16_network(exact: Network) -> Network:
+    """`exact` with products in int16, each token on its own grid."""
+    return _with_linears(exact, lambda _, weight, bias: _int16_linear(weight.numpy(), bias.numpy()))
+
+
 def float_network(exact: Network, dtype: torch.dtype) -> Network:
     """`exact` with products in `dtype`."""
     if not _has_onednn():
@@ -82,11 +94,15 @@ def _has_onednn() -> bool:
     return torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
 
 
+def _linear_names(network: Network) -> list[str]:
+    return [f"transformer.layer.{layer}.{part}" for layer in range(network.layers) for part in LINEARS]
+
+
 def _with_linears(exact: Network, build: Callable[[str, Tensor, Tensor], Linear]) -> Network:
     weights = dict(exact.weights)
-    names = [f"transformer.layer.{layer}.{part}" for layer in range(exact.layers) for part in LINEARS]
     linears = {
-        name: build(name, weights.pop(f"{name}.weight"), weights.pop(f"{name}.bias")) for name in names
+        name: build(name, weights.pop(f"{name}.weight"), weights.pop(f"{name}.bias"))
+        for name in _linear_names(exact)
     }
     return CpuNetwork(weights, exact.layers, exact.heads, exact.pooling, linears=linears)
 
@@ -108,6 +124,16 @@ def _float_linear(weight: Tensor, bias: Tensor) -> Linear:
             rows[:count] = given
         after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(rows, packed, bias, *after)[:count]
+
+    return apply
+
+
+def _int16_linear(weight: np.ndarray, bias: np.ndarray) -> Linear:
+    packed, steps = int16.pack(weight)
+    columns = np.stack([steps, np.zeros_like(steps), bias])
+
+    def apply(rows: Tensor, gelu: bool) -> Tensor:
+        return torch.from_numpy(int16.linear(rows.numpy(), packed, columns, gelu))
 
     return apply
 

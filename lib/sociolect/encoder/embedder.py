@@ -62,12 +62,12 @@ class Embedder:
         exact = Network(weights, *shape)
         if precision == "int8" and cpu.has_int8():
             sample = tokenize(pa.array(_CALIBRATION), self.tokenizer)
-            self.network, self.precision = (
-                self._cores.submit(cpu.int8_network, exact, sample).result(),
-                "int8",
-            )
+            self.precision, network = "int8", self._cores.submit(cpu.int8_network, exact, sample)
+        elif precision != "fp32" and cpu.prefers_int16(exact):
+            self.precision, network = "int16", self._cores.submit(cpu.int16_network, exact)
         else:
-            self.network = self._cores.submit(cpu.float_network, exact, dtype).result()
+            network = self._cores.submit(cpu.float_network, exact, dtype)
+        self.network = network.result()
 
     def embed(self, texts: pa.Array) -> np.ndarray:
         """A float32 vector for each text."""

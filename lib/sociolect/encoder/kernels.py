@@ -1,16 +1,14 @@
 """The loops between the encoder's matrix products, for a CPU. No row's result depends on its neighbours."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from sociolect.compiled import kernel
+from sociolect.compiled import intrinsic, kernel
 
 f32 = np.float32
 
@@ -159,7 +157,7 @@ def _gelu(x: np.float32) -> np.float32:
     return (x if x > f32(0) else f32(0)) - size * f32(0.5) / y
 
 
-@cast(Callable[..., Callable[..., None]], intrinsic)  # Callers do not pass `typing`.
+@intrinsic
 def _tile(typing, a, a_at, a_row, a_step, b, b_at, b_step, c, c_at, c_row, rows, depth):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
     """One tile of a matrix product, in LLVM's vector types since Numba cannot keep its sums in registers.
 

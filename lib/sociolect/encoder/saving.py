@@ -57,7 +57,12 @@ def save_encoder(
         for key, value in base.config.items()
         if key not in ("_name_or_path", "dtype", "torch_dtype")
     }
-    config |= {"architectures": ["DistilBertModel"], "n_layers": layers, "vocab_size": len(weights[WORDS])}
+    config |= {
+        "architectures": ["DistilBertModel"],
+        "n_layers": layers,
+        "hidden_dim": len(weights["transformer.layer.0.ffn.lin1.bias"]),
+        "vocab_size": len(weights[WORDS]),
+    }
     (into / CONFIG).write_text(json.dumps(config, indent=2))
     for name in (TOKENIZER, TOKENIZER_CONFIG):
         if (base.folder / name).exists():
@@ -66,6 +71,17 @@ def save_encoder(
         tokenizer.no_truncation()
         tokenizer.save(str(into / TOKENIZER))
     return Encoder(into, base.name)
+
+
+def narrowed(encoder: Encoder, units: int | None) -> dict[str, np.ndarray]:
+    """The weights with only those feed-forward `units` of each layer whose outputs weigh most, or with all."""
+    weights = encoder.weights()
+    for layer in range(encoder.config["n_layers"] if units else 0):
+        into, out = (f"transformer.layer.{layer}.ffn.lin{number}" for number in (1, 2))
+        kept = np.argsort(-np.linalg.norm(weights[f"{out}.weight"], axis=0), kind="stable")[:units]
+        for name, axis in ((f"{into}.weight", 0), (f"{into}.bias", 0), (f"{out}.weight", 1)):
+            weights[name] = weights[name].take(kept, axis)
+    return weights
 
 
 def write_card(

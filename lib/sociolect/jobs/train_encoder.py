@@ -11,7 +11,7 @@ from sociolect.encoder.examples import Examples
 from sociolect.encoder.folder import HEAD_PARTS, WORDS, Encoder
 from sociolect.encoder.head import fit_head
 from sociolect.encoder.plan import Plan
-from sociolect.encoder.saving import save_encoder, write_card
+from sociolect.encoder.saving import narrowed, save_encoder, write_card
 from sociolect.encoder.tokens import load_tokenizer, readable, tokenize
 from sociolect.encoder.vocabulary import add_style_tokens
 from sociolect.errors import DataError, SettingsError
@@ -61,7 +61,8 @@ def write_trained(base: Encoder, authors: DataFrame, settings: TrainEncoderSetti
     with draft.step("sampling authors"):
         training, held_out = _split(authors, settings, draft)
     pooling = settings.pooling or ("mean" if settings.method == "contrastive" or settings.layers else "cls")
-    encoder = save_encoder(base, scratch_folder(), base.weights(), layers=settings.layers, pooling=pooling)
+    weights = narrowed(base, settings.hidden_units)
+    encoder = save_encoder(base, scratch_folder(), weights, layers=settings.layers, pooling=pooling)
 
     if settings.method != "triplet":
         with draft.step("fitting the head"):

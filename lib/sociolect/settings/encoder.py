@@ -78,6 +78,9 @@ class TrainEncoderSettings(OutputOptions, PostsOptions, EncoderOptions):
         "head", description="Fit a projection in closed form, or fine-tune with one of two losses"
     )
     layers: int | None = Field(None, ge=1, description="Keep only this many layers, for a compact encoder")
+    hidden_units: int | None = Field(
+        None, ge=16, multiple_of=16, description="Keep at most this many feed-forward units in each layer"
+    )
     pooling: Pooling | None = Field(
         None, description="`cls` or `mean` (default: mean for contrastive or with --layers, else cls)"
     )
