@@ -10,8 +10,11 @@ import numba
 import numba.extending
 import numpy as np
 import pyarrow as pa
+from llvmlite import ir
 
 F = TypeVar("F", bound=Callable[..., Any])
+AHEAD = 32
+"""How many turns of a loop early to `prefetch`."""
 
 # Declares a loop written in LLVM's own terms. Its callers do not pass its first argument.
 intrinsic = cast(Callable[..., Callable[..., None]], numba.extending.intrinsic)
@@ -32,6 +35,21 @@ def _private_temp_folder() -> str:
     folder.mkdir(mode=0o700, exist_ok=True)
     # Numba unpickles its cache, so a folder that another account made first must not be used.
     return str(folder) if folder.lstat().st_uid == os.getuid() else tempfile.mkdtemp()
+
+
+@intrinsic
+def prefetch(typing, array, at):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    """Start fetching an array's element at this flat position into the cache. Any position is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, arguments[1:]), ir.IntType(8).as_pointer())
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # To read, into every level, as data.
+
+    return numba.void(array, numba.intp), generate
 
 
 def string_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:

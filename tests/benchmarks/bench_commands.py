@@ -39,7 +39,7 @@ def process(*command):
 
 def row(title, command, **settings):
     name = command.replace("-", "_")
-    if command not in ("evaluate", "evaluate-encoder", "doctor"):
+    if command not in ("evaluate", "evaluate-encoder"):
         settings["out"] = OUT / "report.html" if command == "report" else OUT
     flags = [str(part) for key, value in settings.items() for part in (flag(key), value)]
     shell, peaks = process(*SHELL, command, *flags)
@@ -56,7 +56,7 @@ def small():
     posts = inputs.as_saved("100-users", inputs.tweets()[inputs.tweets().user_id.isin(labels.user_id)])
     model, profiles, labels = WORK / "pan17" / "model", WORK / "100-profiles", WORK / "100-labels.csv"
     sociolect.score(posts=posts, model=model, out=profiles, overwrite=True)
-    few = {"posts": posts, "embed_posts": 11}
+    few = {"posts": posts, "embed_posts": 2}
     commands = {
         "ingest": {"posts": posts},
         "parse": {"posts": posts},
@@ -66,12 +66,14 @@ def small():
         "evaluate": {"profiles": profiles, "labels": labels},
         "report": {"profiles": profiles, "model": model},
         "embed": few,
+        "train-encoder": {"posts": posts, "layers": 1, "train_posts": 11},
+        "evaluate-encoder": {"posts": posts, "authors": 20},
         "run": few | {"labels": labels},
     }
-    rows = [
-        row("100 users" + (", 11 tweets each embedded" * ("embed_posts" in s)), c, **s)
-        for c, s in commands.items()
-    ]
+    sizes = dict.fromkeys(("embed", "run"), "100 users, 2 tweets each embedded")
+    sizes["train-encoder"] = "100 users, a head for one layer"
+    sizes["evaluate-encoder"] = "20 users, 11 tweets each"
+    rows = [row(sizes.get(command, "100 users"), command, **given) for command, given in commands.items()]
     others = {
         "A bare Spark job that reads and writes the file": [sys.executable, "-c", BARE, posts, OUT],
         "`--help`": [*SHELL, "--help"],

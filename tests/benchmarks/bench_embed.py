@@ -6,7 +6,6 @@ python -m tests.benchmarks.bench_embed --users 5000     # a full run of about te
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +15,10 @@ import sociolect
 from sociolect.encoder.sources import assemble
 from sociolect.settings.encoder import ENGLISH_ENCODER
 from sociolect.spark.session import start
-from tests.benchmarks.bench_encoder import CORES, ours, real_texts
+from tests.benchmarks.bench_encoder import ours, real_texts
+from tests.benchmarks.harness import CORES, timed
 
 POSTS_A_USER = 50
-
-
-def timed(call):
-    started = time.perf_counter()
-    return call(), time.perf_counter() - started
 
 
 def measure(users, name, scratch):
@@ -38,7 +33,7 @@ def measure(users, name, scratch):
     def embed(table, out, **settings):
         table.to_parquet(path := scratch / f"{out}.parquet")
         job = {"spark": spark, "posts": path, "encoder": name, "out": scratch / out, **settings}
-        record, seconds = timed(lambda: sociolect.embed(**job))
+        record, seconds, _ = timed(lambda: sociolect.embed(**job))
         return record["counts"]["posts_embedded"], seconds
 
     bare, sample = ours(assemble(name, scratch), "auto", "cpu"), texts[:5000]

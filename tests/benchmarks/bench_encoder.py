@@ -20,16 +20,18 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
+from sociolect.encoder.cpu import has_int8
 from sociolect.encoder.embedder import Embedder
+from sociolect.encoder.network import half_type
 from sociolect.encoder.saving import save_encoder
 from sociolect.encoder.sources import assemble
 from sociolect.encoder.tokens import load_tokenizer, tokenize
 from sociolect.settings.encoder import ENGLISH_ENCODER, MAX_TOKENS
 from sociolect.text.clean import clean_texts
+from tests.benchmarks.harness import CORES, corpora
 from tests.encoder.corpus import centred_cosine, reference_vectors
 from tests.encoder.tiny import write_random_encoder
 
-CORES = len(os.sched_getaffinity(0))
 WORDS = [f"w{number}" for number in range(30_000)]
 COMPACT_LAYERS = 1
 FIDELITY_POSTS = 2000
@@ -38,7 +40,7 @@ CHUNK_POSTS = 16_384
 
 def real_texts(name, count):
     """A fixed sample of a corpus's cleaned, distinct posts."""
-    texts = pd.read_parquet(Path(os.environ["SOCIOLECT_CORPORA"], name), columns=["text"]).text
+    texts = pd.read_parquet(corpora() / name, columns=["text"]).text
     texts = texts.sample(min(2 * count, len(texts)), random_state=0)
     return list(dict.fromkeys(clean_texts(pa.array(texts)).to_pylist()))[:count]
 
@@ -134,11 +136,13 @@ def contenders(encoder, device, scratch):
     )
     yield "sociolect", partial(ours, encoder, "auto", device), encoder
     yield "sociolect, fp32", partial(ours, encoder, "fp32", device), encoder
-    if device == "cpu":
+    if device == "cpu" and has_int8():
         yield "sociolect, int8", partial(ours, encoder, "int8", device), encoder
     yield f"sociolect, --layers {COMPACT_LAYERS}", partial(ours, compact, "auto", device), compact
     if find_spec("sentence_transformers"):
-        for dtype in (torch.float32, torch.bfloat16, *([] if device == "cpu" else [torch.float16])):
+        # Emulated bfloat16 is many times slower than float32.
+        halves = [half_type(torch.device(device)), *([] if device == "cpu" else [torch.float16])]
+        for dtype in dict.fromkeys([torch.float32, *halves]):
             name = f"sentence-transformers, {str(dtype).removeprefix('torch.')}"
             yield name, partial(sentence_transformers, encoder, dtype, device), encoder
     if device == "cpu":
@@ -148,13 +152,13 @@ def contenders(encoder, device, scratch):
         yield "OpenVINO, its default precision", partial(openvino, encoder, path), encoder
 
 
-def measure(encoder, corpora, device, scratch, clock, seconds):
+def measure(encoder, samples, device, scratch, clock, seconds):
     """A row for each corpus and contender: posts a second, and the centred cosine."""
     references, rows = {}, []
     for name, load, source in contenders(encoder, device, scratch):
         torch.set_num_threads(CORES)
         embed = load()
-        for corpus, texts in corpora.items():
+        for corpus, texts in samples.items():
             if (source, corpus) not in references:
                 sample, pooling = texts[:FIDELITY_POSTS], source.manifest.pooling
                 references[source, corpus] = reference_vectors(
@@ -190,15 +194,15 @@ def main():
         scratch = Path(scratch)
         if options.random_weights:
             source = write_random_encoder(scratch / "random", dim=768, layers=6, heads=12, words=WORDS)
-            corpora = {"synthetic": synthetic_texts(options.posts)}
+            samples = {"synthetic": synthetic_texts(options.posts)}
         else:
             source = ENGLISH_ENCODER
-            corpora = {
+            samples = {
                 "tweets": real_texts("pan17-en/train.parquet", options.posts),
                 "Reddit": real_texts("reddit/posts.parquet", options.posts // 3),
             }
         clock = time.process_time if options.cpu_time else time.perf_counter
-        results = measure(assemble(source, scratch), corpora, options.device, scratch, clock, options.seconds)
+        results = measure(assemble(source, scratch), samples, options.device, scratch, clock, options.seconds)
 
     where = f"{CORES} cores" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
     print(f"| Posts | Encoder | Posts/s, {where} | Centred cosine | Times the fastest peer at 0.99 |")

@@ -8,13 +8,10 @@ import argparse
 import bz2
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections import Counter
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -23,6 +20,7 @@ from pyspark.sql import functions as F
 
 import sociolect
 from sociolect.spark.session import start
+from tests.benchmarks.harness import corpora, timed
 
 REDDIT_SCHEMA = "author string, id string, link_id string, created_utc long, body string"
 STREAM = """
@@ -34,11 +32,11 @@ print(count, next(line.split()[1] for line in open("/proc/self/status") if line.
 """
 
 
-def comments(corpora, count):
+def comments(count):
     fields = json.loads(
-        bz2.decompress((corpora / "formats/reddit/RC_2006-01.bz2").read_bytes()).splitlines()[0]
+        bz2.decompress((corpora() / "formats/reddit/RC_2006-01.bz2").read_bytes()).splitlines()[0]
     )
-    texts = pq.read_table(corpora / "reddit/posts.parquet", columns=["text"])["text"].to_pylist()
+    texts = pq.read_table(corpora() / "reddit/posts.parquet", columns=["text"])["text"].to_pylist()
     for n in range(count):
         m = n - 1 if n % 100 == 99 else n  # One in a hundred is a repeat.
         yield fields | {
@@ -50,29 +48,13 @@ def comments(corpora, count):
         }
 
 
-def cpu_seconds():
-    """Of this process and each below it, since idle Python workers exit and take their total with them."""
-    stats = {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
-        except OSError:
-            continue
-    family = [os.getpid()]
-    for pid in family:
-        family += [child for child, stat in stats.items() if int(stat[1]) == pid]
-    return Counter({pid: sum(map(int, stats[pid][11:13])) / os.sysconf("SC_CLK_TCK") for pid in family})
-
-
 def best(jobs, out, runs):
     """Each job's least wall and CPU seconds, taking turns."""
     times = [[] for _ in jobs]
     for _ in range(runs):
         for job, own in zip(jobs, times, strict=True):
             shutil.rmtree(out, ignore_errors=True)
-            wall, cpu = time.perf_counter(), cpu_seconds()
-            job()
-            own.append((time.perf_counter() - wall, (cpu_seconds() - cpu).total()))
+            own.append(timed(job)[1:])
     return [tuple(map(min, zip(*own, strict=True))) for own in times]
 
 
@@ -87,13 +69,13 @@ def write_like_ingest(frame, out):
     ).dropDuplicates(["user_id", "post_id"]).write.parquet(str(out))
 
 
-def against_spark(spark, corpora, folder, count, runs):
+def against_spark(spark, folder, count, runs):
     lines, table, out = folder / "comments.jsonl", folder / "comments.csv", folder / "out"
     names = [field.split()[0] for field in REDDIT_SCHEMA.split(",")]
     with open(lines, "w") as as_json, open(table, "w", newline="") as as_csv:
         writer = csv.writer(as_csv)
         writer.writerow(names)
-        for n, comment in enumerate(comments(corpora, count)):
+        for n, comment in enumerate(comments(count)):
             as_json.write(json.dumps(comment, separators=(",", ":")) + "\n")
             if n < count // 4:
                 writer.writerow([comment[name] for name in names])
@@ -123,8 +105,8 @@ def against_spark(spark, corpora, folder, count, runs):
     return lines
 
 
-def small_files(spark, corpora, folder, runs):
-    authors = [path.read_bytes() for path in sorted((corpora / "formats/pan17-xml").glob("*.xml"))]
+def small_files(spark, folder, runs):
+    authors = [path.read_bytes() for path in sorted((corpora() / "formats/pan17-xml").glob("*.xml"))]
     (folder / "xml").mkdir()
     for n in range(10_000):
         documents = authors[n % len(authors)].split(b"</document>")
@@ -156,11 +138,10 @@ def main():
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=2)
     given = parser.parse_args()
-    corpora = Path(os.environ["SOCIOLECT_CORPORA"])
     spark = start("bench_ingest")
     with tempfile.TemporaryDirectory() as name:
-        lines = against_spark(spark, corpora, Path(name), given.records, given.runs)
-        small_files(spark, corpora, Path(name), given.runs)
+        lines = against_spark(spark, Path(name), given.records, given.runs)
+        small_files(spark, Path(name), given.runs)
         memory(lines, Path(name))
 
 

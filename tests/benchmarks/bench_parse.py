@@ -13,7 +13,6 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -27,8 +26,7 @@ from sociolect.settings.linguistics import AnnotatorOptions
 from sociolect.spark.session import start
 from sociolect.text.annotator import STOCK
 from sociolect.text.clean import clean_texts
-from tests.benchmarks.bench_ingest import cpu_seconds
-from tests.benchmarks.harness import corpora
+from tests.benchmarks.harness import corpora, timed
 
 WARM_UP, BATCH = 500, 10_000
 SPACY = """
@@ -40,11 +38,6 @@ wall, cpu = time.perf_counter(), time.process_time()
 done = sum(bool(doc[0].pos_ and doc[0].lemma_) for doc in nlp.pipe(texts, batch_size=256))
 print(json.dumps([done, time.perf_counter() - wall, time.process_time() - cpu]))
 """
-
-
-def timed(work):
-    wall, cpu = time.perf_counter(), cpu_seconds()
-    return work(), time.perf_counter() - wall, (cpu_seconds() - cpu).total()
 
 
 def featurise(texts):

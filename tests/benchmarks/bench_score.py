@@ -18,10 +18,9 @@ import sociolect
 from sociolect.spark.session import start
 from tests.benchmarks import inputs
 from tests.benchmarks.experiments import pan17, train
-from tests.benchmarks.harness import WORK, family, markdown, peak_memory, seconds
+from tests.benchmarks.harness import CORES, WORK, family, markdown, peak_memory, seconds
 
 OUT = WORK / "timed"
-CORES = len(os.sched_getaffinity(0))
 
 
 def fresh_out():

@@ -2,10 +2,9 @@
 
 python -m tests.benchmarks.encoder_quality FOLDER [tweets-head reddit-contrastive ...]
 
-All rows take over an hour on one core. Finished encoders in FOLDER are reused, and stopped ones resume.
+All rows take over two hours on one core. Finished encoders in FOLDER are reused, and stopped ones resume.
 """
 
-import os
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pandas as pd
 
 import sociolect
 from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR
+from tests.benchmarks.harness import corpora
 
 HEAD = {"method": "head", "train_posts": 24, "precision": "int8", "validation_authors": 0}
 TUNED = {"layers": 1, "hidden_units": 256, "validation_authors": 300}
@@ -22,8 +22,7 @@ RUNS = {
     "tweets-triplet": TUNED | {"method": "triplet", "steps": 1500},
     "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 2800},
     "reddit-frozen": None,
-    "reddit-head": HEAD | {"train_authors": 2000},
-    "reddit-compact-head": HEAD | {"train_authors": 2000, "layers": 1},
+    "reddit-head": HEAD | {"train_authors": 2000, "layers": 1},
     "reddit-triplet": TUNED | {"method": "triplet", "steps": 700},
     "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 700},
 }
@@ -31,12 +30,11 @@ RUNS = {
 
 def split(corpus, folder):
     """The training and test posts. Reddit's test authors are the first 1,000 with enough threads."""
-    corpora = Path(os.environ["SOCIOLECT_CORPORA"])
     if corpus == "tweets":
-        return corpora / "pan17-en/train.parquet", corpora / "pan17-en/test.parquet"
+        return corpora() / "pan17-en/train.parquet", corpora() / "pan17-en/test.parquet"
     train, test = folder / "reddit-train.parquet", folder / "reddit-test.parquet"
     if not test.exists():
-        posts = pd.read_parquet(corpora / "reddit/posts.parquet")
+        posts = pd.read_parquet(corpora() / "reddit/posts.parquet")
         threads = posts.groupby("user_id").thread_id.nunique()  # Ids are hashes, so their order is random.
         # A few more, as some fall short once repeated and deleted posts are dropped.
         unseen = posts.user_id.isin(threads.index[threads >= POSTS_AN_AUTHOR][:1050])

@@ -4,10 +4,12 @@ import os
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+CORES = len(os.sched_getaffinity(0))
 DOCS = ROOT / "docs"
 WORK = ROOT / "out" / "benchmarks"
 """Results stay here, so that an interrupted command goes on where it was. Remove it after changing the code."""
@@ -21,12 +23,23 @@ def corpora():
 
 def seconds(function, repeats=1):
     """The least wall-clock time of some calls."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    return min(timed(function)[1] for _ in range(repeats))
+
+
+def timed(function):
+    """A call's result, and its wall-clock and CPU seconds."""
+    cpu, started = _cpu_seconds(), time.perf_counter()
+    return function(), time.perf_counter() - started, (_cpu_seconds() - cpu).total()
+
+
+def _cpu_seconds():
+    """Of this process and each below it, since idle Python workers exit and take their total with them."""
+    used = Counter()
+    for member in family():
+        with suppress(OSError):
+            fields = (member / "stat").read_text().rpartition(")")[2].split()
+            used[member] = sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")
+    return used
 
 
 def markdown(header, rows):

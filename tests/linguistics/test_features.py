@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect.errors import DataError
-from sociolect.features.xrce import LANGUAGE_FREE, N_COLUMNS, RANGES, column_of, count_features, family_of
+from sociolect.features.xrce import LANGUAGE_FREE, N_COLUMNS, RANGES, column_of, count_features
 from sociolect.settings.linguistics import FAMILIES
 from sociolect.text.annotator import STOCK, Annotator
 from sociolect.text.clean import clean_texts
@@ -91,8 +93,7 @@ def test_worked_example(family, lang, text, expected):
 
 def test_every_family_has_an_example_and_its_own_columns():
     assert {family for family, *_ in EXAMPLES} == set(FAMILIES)
-    for position, family in enumerate(FAMILIES):
-        assert family_of(np.array([RANGES[family][0], RANGES[family][-1]])).tolist() == [position] * 2
+    assert all(RANGES[one].start < RANGES[one].stop == RANGES[two].start for one, two in pairwise(FAMILIES))
     assert RANGES[FAMILIES[-1]].stop <= N_COLUMNS
 
 
@@ -100,7 +101,7 @@ def test_every_family_has_an_example_and_its_own_columns():
 def test_switching_a_family_off_removes_its_columns_only(family):
     texts = [text for _, _, text, _ in EXAMPLES]
     expected = features(texts, "en")
-    expected.data[family_of(expected.indices) == FAMILIES.index(family)] = 0
+    expected.data[np.isin(expected.indices, RANGES[family])] = 0
     assert not expected.data.all()
     assert not (features(texts, "en", set(FAMILIES) - {family}) != expected).nnz
 
@@ -120,7 +121,9 @@ def test_a_posts_counts_do_not_depend_on_its_batch(texts, lang):
 
 def test_other_languages_get_language_free_features_only():
     counts = features([" ".join(WORDS)], "de")
-    assert {FAMILIES[position] for position in family_of(counts.indices)} == set(LANGUAGE_FREE)
+    assert {name for name in FAMILIES if counts[:, RANGES[name].start : RANGES[name].stop].nnz} == set(
+        LANGUAGE_FREE
+    )
 
 
 def test_no_posts_and_no_families():

@@ -5,18 +5,26 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 
 from sociolect.settings.traits import LearningOptions
-from sociolect.traits.gram import gram, sparse_times
+from sociolect.traits.gram import gram
 from sociolect.traits.linear import side_by_side, summed
+from sociolect.traits.product import times
 from sociolect.traits.stacking import StackedRecipe
 from sociolect.traits.svd import fit_basis
 from tests.traits.harness import corpus_of, outcomes_of
 
 
-def test_sparse_products_match_scipys():
+def test_the_gram_matrix_matches_scipys():
     rare, frequent = (random_array((80, 300), density=d, rng=0, dtype=np.float32) for d in (0.03, 0.6))
-    matrix, dense = csr_array(hstack([rare, frequent])), np.random.default_rng(0).random((600, 150))
+    matrix = csr_array(hstack([rare, frequent]))
     np.testing.assert_allclose(gram(matrix), (matrix @ matrix.T).toarray(), rtol=1e-5)
-    np.testing.assert_allclose(sparse_times(matrix, dense), matrix @ dense, rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 3, 4, 9, 150])
+@pytest.mark.parametrize("density", [0, 0.001, 0.9])
+def test_the_product_matches_scipys(width, density):
+    vectors = csr_array(random_array((7, 2500), density=density, rng=0, dtype=np.float32))
+    weights = np.random.default_rng(0).random((2500, width))
+    np.testing.assert_allclose(times(vectors, weights), vectors @ weights, rtol=1e-5)
 
 
 @pytest.mark.parametrize("rank", [5, 30], ids=["randomised", "exact"])

@@ -68,7 +68,7 @@ def load_models(folder: Path, model_id: str) -> dict[str, LanguageModel]:
         if not isinstance(value, dict):
             return value
         if "array" in value:
-            return arrays.get_tensor(value["array"])
+            return arrays.get_tensor(value["array"]).copy()  # NumPy asks for huge pages: quicker lookups.
         return _STORED[value["is"]](**{name: built(part) for name, part in value.items() if name != "is"})
 
     with safe_open(folder / WEIGHTS, "numpy") as arrays:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from sociolect.compiled import kernel, string_buffers
+from sociolect.compiled import AHEAD, kernel, prefetch, string_buffers
 from sociolect.features.weighting import sparse_rows
 from sociolect.text.batches import mix
 
@@ -187,6 +187,8 @@ def _hash_post_style(points: np.ndarray, kinds: np.ndarray, out: np.ndarray, n: 
 def _add_to_tally(columns: np.ndarray, tally: np.ndarray, seen: np.ndarray, n: int) -> int:
     """Count `columns`, and append to `seen` those that had no count. Has no branch to mispredict."""
     for k in range(len(columns)):
+        prefetch(tally, columns[k])
+    for k in range(len(columns)):
         column = np.uint32(columns[k])
         seen[np.uint64(n)] = column
         n += tally[column] == 0
@@ -200,6 +202,7 @@ def _drain_tally(
 ) -> int:
     """Move the counts of the `seen` columns from `start` to `end` out of the tally."""
     for k in range(len(seen)):
+        prefetch(tally, seen[np.uint64(min(k + AHEAD, len(seen) - 1))])
         column = np.uint32(seen[k])
         if start <= column < end:
             indices[np.uint64(n)] = column

@@ -81,11 +81,6 @@ def count_features(
     return _counted(np.concatenate(cells), len(cleaned))
 
 
-def family_of(indices: np.ndarray) -> np.ndarray:
-    """The position in `FAMILIES` of each column's family."""
-    return np.searchsorted(_ENDS, indices, "right")
-
-
 def column_of(family: Family, *parts: str) -> int:
     """The column of a feature, such as `("surface", "so", "nice")`, `("tag_lemma", "NOUN", "dog")`,
     `("character_run", "!!!")` or `("pronoun", "feminine")`. With no parts, that of any elongated word."""

@@ -199,7 +199,8 @@ def _conclude(flow: Flow, tally: Tally, settings: PostsOptions, draft: Draft) ->
         _judge(tally, settings)
         draft.record["formats"] = list(flow.source.formats)
         draft.counts["posts"] = {"in": tally.records_in, "kept": tally.kept, "dropped": dict(tally.dropped)}
-        say(f"posts: kept {tally.kept:,} of {tally.records_in:,} records{_drops(tally)}")
+        if tally.dropped or not flow.source.is_ours:
+            say(f"posts: kept {tally.kept:,} of {tally.records_in:,} records{_drops(tally)}")
         if settings.exclude_users and not flow.source.is_ours and not tally.dropped[Reason.EXCLUDED_USER]:
             say(f"posts: nobody in {settings.exclude_users} has a post here")
         if tally.count(REJECTED) > len(tally.noted):

@@ -4,20 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from sociolect.bundle.manifest import Manifest
+from sociolect.reporting.templating import templates
 
 
 def model_card(manifest: Manifest) -> str:
     """The card, in Markdown."""
-    environment = Environment(
-        loader=PackageLoader("sociolect.reporting"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templates()
     environment.filters["text"] = _as_text
     return environment.get_template("card.md").render(model=manifest)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sociolect.bundle.manifest import Manifest
 from sociolect.reporting.plots import trust_plots
+from sociolect.reporting.templating import templates
 from sociolect.tables import SMALLEST_GROUP, Status
 from sociolect.traits.prevalence import corrected_mean, corrected_shares
 
@@ -32,13 +32,7 @@ class Findings:
 
 
 def render_page(findings: Findings) -> str:
-    environment = Environment(
-        loader=PackageLoader("sociolect.reporting"),
-        undefined=StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates()
     environment.globals.update(smallest=SMALLEST_GROUP, plots=trust_plots, make_up=make_up, zip=zip)
     environment.filters.update(count="{:,}".format, number="{:.3f}".format, percent="{:.1%}".format)
     statuses: Counter[str] = Counter(dict.fromkeys(Status, 0))

@@ -22,7 +22,8 @@ _JOB_SETTINGS = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
-    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",  # Spark refuses pandas' times otherwise.
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # Or user_id=007/ holds user 7.
 }
 _OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL)
 

@@ -1,4 +1,4 @@
-"""The sparse products from which an SVD follows."""
+"""The Gram matrix of sparse rows, from which an SVD follows."""
 
 from functools import reduce
 
@@ -10,7 +10,6 @@ from sociolect.compiled import kernel
 
 _DENSE_SHARE = 0.15  # A column that more users than this share is cheaper in a dense product.
 _DENSE_CHUNK = 4096
-_STRIP = 128
 
 
 def gram(*blocks: csr_array) -> np.ndarray:
@@ -31,28 +30,6 @@ def _upper_products(matrix: csr_array) -> np.ndarray:
         dense = columns[:, chosen[start : start + _DENSE_CHUNK]].toarray(order="F")
         ssyrk(1.0, dense, beta=1.0, c=upper.T, lower=True, overwrite_c=True)
     return upper
-
-
-def sparse_times(matrix: csr_array, dense: np.ndarray) -> np.ndarray:
-    """`matrix @ dense` in float32, a few columns at a time so that they stay in the cache."""
-    product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
-    for start in range(0, dense.shape[1], _STRIP):
-        strip = np.ascontiguousarray(dense[:, start : start + _STRIP], np.float32)
-        product[:, start : start + _STRIP] = _times_strip(matrix.indptr, matrix.indices, matrix.data, strip)
-    return product
-
-
-@kernel
-def _times_strip(
-    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, strip: np.ndarray
-) -> np.ndarray:
-    product = np.zeros((len(indptr) - 1, strip.shape[1]), np.float32)
-    for row in range(len(product)):
-        for k in range(indptr[row], indptr[row + 1]):
-            value, other = values[k], np.uint32(indices[k])
-            for column in range(strip.shape[1]):
-                product[row, column] += value * strip[other, column]
-    return product
 
 
 @kernel

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from sociolect.features.evidence import Evidence
 from sociolect.features.weighting import Weighting
+from sociolect.traits.product import times
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class LinearMap:
     def scores(self, evidence: Evidence) -> np.ndarray:
         total = np.tile(self.bias.astype(np.float64), (len(evidence), 1))
         for block in self.blocks:
-            total[:, block.outputs] += block.source.vectors(evidence) @ block.weights
+            total[:, block.outputs] += times(block.source.vectors(evidence), block.weights)
         return total
 
     def from_counts(self) -> "LinearMap":

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sociolect.features.evidence import Evidence
-from sociolect.traits.gram import sparse_times
 from sociolect.traits.linear import CountInput, Input
+from sociolect.traits.product import times
 from sociolect.traits.views import presence
 
 Sums = list[np.ndarray]
@@ -88,8 +88,5 @@ def multiply(shard: Shard, problems: Sequence[Problem], directions: Sequence[np.
 def project(blocks: Sequence[csr_array | np.ndarray], columns: np.ndarray) -> np.ndarray:
     """The blocks, side by side, times `columns`."""
     parts = np.split(columns, np.cumsum([block.shape[1] for block in blocks[:-1]]))
-    products = (
-        block @ part if isinstance(block, np.ndarray) else sparse_times(block, part)
-        for block, part in zip(blocks, parts, strict=True)
-    )
+    products = (times(block, part) for block, part in zip(blocks, parts, strict=True))
     return sum(products, np.zeros((blocks[0].shape[0], columns.shape[1]), np.float32))

@@ -16,9 +16,10 @@ from sociolect.settings.traits import LearningOptions, XrceChoice
 from sociolect.tables import Target
 from sociolect.traits.corpus import Corpus, Fitted
 from sociolect.traits.folds import Folds
-from sociolect.traits.gram import gram, sparse_times
+from sociolect.traits.gram import gram
 from sociolect.traits.linear import Block, CountInput, LinearMap
 from sociolect.traits.outcomes import Outcomes
+from sociolect.traits.product import times
 from sociolect.traits.svd import leading_eigenpairs, rounding_error
 from sociolect.traits.views import mean_member
 
@@ -122,9 +123,7 @@ class XrceRecipe:
 
         def multiply(span: np.ndarray) -> np.ndarray:
             span = span - span.mean(axis=0)
-            product = (
-                sparse_times(matrix, sparse_times(transposed, span)) if products is None else products @ span
-            )
+            product = times(matrix, times(transposed, span)) if products is None else products @ span
             return product - product.mean(axis=0)
 
         variances, left = leading_eigenpairs(multiply, len(rows), rank, self.options.seed, passes=2)

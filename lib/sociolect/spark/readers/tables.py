@@ -19,7 +19,6 @@ from sociolect.spark.readers.source import RECORDS, Source
 from sociolect.spark.storage import File, Place
 from sociolect.tables import POSTS
 
-_NANOSECONDS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
 _SAMPLE_ROWS = 1000
 _UNREADABLE = -(2**62)
 _ISO_TIME = r"^\d{4}-\d\d-\d\d"
@@ -33,8 +32,6 @@ def read_parquet(place: Place, files: Sequence[File]) -> DataFrame:
             f"{place} is a Delta or Hudi table, whose files still hold deleted rows. "
             "Give its name with --format catalog."
         )
-    # Spark refuses pandas' nanosecond times otherwise. It looks at this again when a job runs.
-    spark.conf.set(_NANOSECONDS_AS_LONG, "true")
     locations = [literal_uri(Place(spark, file.location)) for file in files]
     reader = spark.read.option("mergeSchema", str(len(files) > 1))
     folders = {file.location.rpartition("/")[0] for file in files}
@@ -44,9 +41,6 @@ def read_parquet(place: Place, files: Sequence[File]) -> DataFrame:
             reader = reader.option("basePath", place.uri)
         if (is_partitioned or folders == {place.location}) and len(files) == len(place.files()):
             locations = [literal_uri(place)]  # Spark lists one folder much faster than it checks each file.
-    inference = "spark.sql.sources.partitionColumnTypeInference.enabled"
-    before = spark.conf.get(inference)
-    spark.conf.set(inference, "false")  # Or the folder user_id=007 would hold user 7.
     try:
         return reader.parquet(*locations)
     except (PySparkException, Py4JJavaError):
@@ -54,8 +48,6 @@ def read_parquet(place: Place, files: Sequence[File]) -> DataFrame:
             f"{place} cannot be read as one Parquet table: a file is truncated or is not Parquet, "
             "or the files disagree on a column's type."
         ) from None
-    finally:
-        spark.conf.set(inference, str(before))
 
 
 def read_catalog(spark: SparkSession, name: str) -> DataFrame:
