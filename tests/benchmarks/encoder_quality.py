@@ -20,11 +20,11 @@ RUNS = {
     "tweets-frozen": None,
     "tweets-head": HEAD,
     "tweets-triplet": TUNED | {"method": "triplet", "steps": 1500},
-    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 2800},
+    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 4000},
     "reddit-frozen": None,
     "reddit-head": HEAD | {"train_authors": 2000, "layers": 1},
     "reddit-triplet": TUNED | {"method": "triplet", "steps": 700},
-    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 700},
+    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 2000},
 }
 
 

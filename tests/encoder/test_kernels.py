@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sociolect.encoder import int16, kernels
+from sociolect.encoder import cpu, integers, kernels
 from sociolect.encoder.tokens import bounds
 from tests.encoder.corpus import needs_avx2
+
+needs_vnni = pytest.mark.skipif(not cpu.has_int8(), reason="no AVX-512 VNNI")
 
 
 def normal(seed, *shape):
@@ -51,36 +53,31 @@ def test_add_and_normalise_is_layer_norm_of_the_sum():
     np.testing.assert_allclose(states, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 50), (1, -50), (0, 0), (1e4, 0)])
-def test_quantising_is_within_half_a_step(scale, shift):
-    centre, smooth = normal(1, 99), np.abs(normal(2, 99))
-    rows = normal(0, 6, 99) * scale + shift + centre
-    out, grid = np.empty(rows.shape, np.int8), np.empty((6, 2), np.float32)
-    kernels.quantise(rows, centre, smooth, out, grid)
-    expected = (rows - centre) * smooth
-    steps = (expected.max(1).clip(min=0) - expected.min(1).clip(max=0))[:, None] / 254
-    assert (np.abs(out * grid[:, :1] + grid[:, 1:] - expected) <= 0.501 * steps + 1e-12).all()
+def test_gelu_is_the_exact_one():
+    values = normal(0, 500) * 4
+    expected = [x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in values]
+    np.testing.assert_allclose([kernels.gelu(x) for x in values], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("gelu", [False, True])
-def test_dequantising_applies_the_grids_and_the_exact_gelu(gelu):
-    products = (normal(0, 4, 99) * 1000).astype(np.int32)
-    grid, columns = normal(1, 4, 2) * np.float32([0.01, 1]), normal(2, 3, 99)
-    expected = products * grid[:, :1] * columns[0] + grid[:, 1:] * columns[1] + columns[2]
-    if gelu:
-        expected *= (1 + np.vectorize(math.erf)(expected / math.sqrt(2))) / 2
-    out = np.empty(products.shape, np.float32)
-    kernels.dequantise(products, grid, columns, gelu, out)
-    np.testing.assert_allclose(out, expected, atol=1e-5)
-
-
-@needs_avx2
-@given(st.integers(1, 70), st.sampled_from([16, 48, 3072]), st.sampled_from([0, 1e-6, 1, 1e6]))
-def test_int16_products_are_close_and_never_overflow(count, depth, scale):
-    weight, bias, rows = normal(0, 32, depth), normal(1, 32), normal(2, count, depth)
-    weight[0], weight[1] = rows[0], np.eye(1, depth)  # The largest sum, and the largest value.
-    rows *= np.float32(scale)
-    packed, steps = int16.pack(weight)
-    found = int16.linear(rows, packed, np.stack([steps, 0 * steps, bias]), False)
-    lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(weight, axis=1))
-    assert (np.abs(found - (rows.astype(float) @ weight.T + bias)) <= 2e-4 * lengths + 1e-6).all()
+@pytest.mark.parametrize(
+    ("kind", "error"),
+    [pytest.param("int8", 2e-2, marks=needs_vnni), pytest.param("int16", 2e-4, marks=needs_avx2)],
+)
+@given(
+    count=st.integers(1, 70),
+    depth=st.sampled_from([15, 48, 3072]),
+    width=st.sampled_from([2, 64, 77]),
+    scale=st.sampled_from([0, 1e-6, 1, 1e6]),
+    shift=st.sampled_from([0, -3, 3]),
+)
+def test_integer_products_are_close_and_never_overflow(kind, error, count, depth, width, scale, shift):
+    weight, bias, moved = normal(0, width, depth), normal(1, width), normal(2, count, depth) + shift
+    weight[0], weight[1] = moved[0], np.eye(1, depth)  # The largest sum, and the largest value.
+    centre, smooth = normal(3, depth) * scale, 1 + np.abs(normal(4, depth)) / 4
+    rows = moved * scale + centre
+    layer = integers.pack(kind, weight, bias, centre, smooth)
+    found = integers.linear(rows, layer, False)
+    lengths = np.outer(np.linalg.norm(moved * scale, axis=1), np.linalg.norm(weight, axis=1))
+    assert (np.abs(found - (rows.astype(float) @ weight.T + bias)) <= error * lengths + 1e-6).all()
+    last = integers.linear(rows[-1:], layer, True)[0]
+    np.testing.assert_allclose(last, [kernels.gelu(x) for x in found[-1]], rtol=1e-5, atol=1e-6)

@@ -1,14 +1,13 @@
-"""The network for inference on a CPU: oneDNN's products, with compiled loops between them."""
+"""The network for inference on a CPU: oneDNN's products or integer ones, with compiled loops between."""
 
 import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from sociolect.encoder import int16, kernels
+from sociolect.encoder import integers, kernels
 from sociolect.encoder.folder import LINEARS
 from sociolect.encoder.network import EPSILON, Network
 from sociolect.encoder.tokens import Tokens
@@ -49,25 +48,23 @@ class CpuNetwork(Network):
 
 
 def has_int8() -> bool:
-    """Whether the processor multiplies bytes quickly, and without saturating."""
-    return _has_onednn() and torch.cpu._is_vnni_supported()
+    """Whether the processor has AVX-512 VNNI, and not AMX, whose bfloat16 outruns that."""
+    return torch.cpu._is_vnni_supported() and not torch.cpu._is_amx_tile_supported()
 
 
-def prefers_int16(exact: Network) -> bool:
-    """Whether the processor has AVX2 and nothing wider, and the network's sizes suit `int16`'s tiles."""
-    sizes = {size for name in _linear_names(exact) for size in exact.weights[f"{name}.weight"].shape}
-    avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
-    return avx2 and not any(size % int16.TILE_COLUMNS for size in sizes)
+def prefers_int16() -> bool:
+    """Whether the processor has AVX2 and nothing wider."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def int16_network(exact: Network) -> Network:
     """`exact` with products in int16, each token on its own grid."""
-    return _with_linears(exact, lambda _, weight, bias: _int16_linear(weight.numpy(), bias.numpy()))
+    return _with_linears(exact, lambda _, weight, bias: _int16_linear(weight, bias))
 
 
 def float_network(exact: Network, dtype: torch.dtype) -> Network:
     """`exact` with products in `dtype`."""
-    if not _has_onednn():
+    if not torch.backends.mkldnn.is_available() or platform.machine() != "x86_64":
         return exact
     return _with_linears(exact, lambda _, weight, bias: _float_linear(weight.to(dtype), bias.to(dtype)))
 
@@ -90,27 +87,13 @@ class _Observer(Network):
         return super().linear(name, rows, gelu)
 
 
-def _has_onednn() -> bool:
-    return torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
-
-
-def _linear_names(network: Network) -> list[str]:
-    return [f"transformer.layer.{layer}.{part}" for layer in range(network.layers) for part in LINEARS]
-
-
 def _with_linears(exact: Network, build: Callable[[str, Tensor, Tensor], Linear]) -> Network:
     weights = dict(exact.weights)
+    names = [f"transformer.layer.{layer}.{part}" for layer in range(exact.layers) for part in LINEARS]
     linears = {
-        name: build(name, weights.pop(f"{name}.weight"), weights.pop(f"{name}.bias"))
-        for name in _linear_names(exact)
+        name: build(name, weights.pop(f"{name}.weight"), weights.pop(f"{name}.bias")) for name in names
     }
     return CpuNetwork(weights, exact.layers, exact.heads, exact.pooling, linears=linears)
-
-
-def _padded(rows: Tensor, dtype: torch.dtype) -> Tensor:
-    buffer = torch.empty(-(-len(rows) // _ROW_STEP) * _ROW_STEP, rows.shape[1], dtype=dtype)
-    buffer[len(rows) :] = 0
-    return buffer
 
 
 def _float_linear(weight: Tensor, bias: Tensor) -> Linear:
@@ -120,41 +103,24 @@ def _float_linear(weight: Tensor, bias: Tensor) -> Linear:
     def apply(rows: Tensor, gelu: bool) -> Tensor:
         count = len(rows)
         if count % _ROW_STEP or rows.dtype != bias.dtype:
-            rows, given = _padded(rows, bias.dtype), rows
-            rows[:count] = given
+            rows, given = bias.new_empty(count + -count % _ROW_STEP, rows.shape[1]), rows
+            rows[:count], rows[count:] = given, 0
         after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(rows, packed, bias, *after)[:count]
 
     return apply
 
 
-def _int16_linear(weight: np.ndarray, bias: np.ndarray) -> Linear:
-    packed, steps = int16.pack(weight)
-    columns = np.stack([steps, np.zeros_like(steps), bias])
+def _integer_linear(kind: str, *parts: Tensor) -> Linear:
+    layer = integers.pack(kind, *(part.numpy() for part in parts))
+    return lambda rows, gelu: torch.from_numpy(integers.linear(rows.numpy(), layer, gelu))
 
-    def apply(rows: Tensor, gelu: bool) -> Tensor:
-        return torch.from_numpy(int16.linear(rows.numpy(), packed, columns, gelu))
 
-    return apply
+def _int16_linear(weight: Tensor, bias: Tensor) -> Linear:
+    return _integer_linear("int16", weight, bias, torch.zeros_like(weight[0]), torch.ones_like(weight[0]))
 
 
 def _int8_linear(weight: Tensor, bias: Tensor, centre: Tensor, spread: Tensor) -> Linear:
     spread = spread + spread.mean() + 1e-12  # A small sample misses channels that seldom fire.
     smooth = (weight.std(0) + 1e-12) ** (1 - _SMOOTHING) / spread**_SMOOTHING
-    scaled = weight / smooth
-    steps = scaled.abs().amax(1).clamp(min=1e-20) / 127
-    rounded = (scaled / steps[:, None]).round()
-    # The inputs' mean goes through the exact weights, into the bias.
-    columns = torch.stack([steps, rounded.sum(1) * steps, bias + weight @ centre]).numpy()
-    packed = rounded.to(torch.int8).T.contiguous()
-    shift, factor = centre.numpy(), smooth.numpy()
-
-    def apply(rows: Tensor, gelu: bool) -> Tensor:
-        small, grid = _padded(rows, torch.int8), np.empty((len(rows), 2), np.float32)
-        kernels.quantise(rows.numpy(), shift, factor, small.numpy(), grid)
-        products = torch._int_mm(small, packed)[: len(rows)].numpy()
-        out = np.empty(products.shape, np.float32)
-        kernels.dequantise(products, grid, columns, gelu, out)
-        return torch.from_numpy(out)
-
-    return apply
+    return _integer_linear("int8", weight, bias, centre, smooth)

@@ -63,7 +63,7 @@ class Embedder:
         if precision == "int8" and cpu.has_int8():
             sample = tokenize(pa.array(_CALIBRATION), self.tokenizer)
             self.precision, network = "int8", self._cores.submit(cpu.int8_network, exact, sample)
-        elif precision != "fp32" and cpu.prefers_int16(exact):
+        elif precision != "fp32" and cpu.prefers_int16():
             self.precision, network = "int16", self._cores.submit(cpu.int16_network, exact)
         else:
             network = self._cores.submit(cpu.float_network, exact, dtype)

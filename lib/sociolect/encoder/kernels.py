@@ -41,43 +41,6 @@ def add_and_normalise(
 
 
 @vectorised
-def quantise(
-    rows: np.ndarray, centre: np.ndarray, smooth: np.ndarray, out: np.ndarray, grid: np.ndarray
-) -> None:
-    """Write (rows - centre) * smooth as out * grid[:, 0] + grid[:, 1], with `out` in int8."""
-    row = np.empty(rows.shape[1], np.float32)
-    bits = row.view(np.int32)
-    extremes = np.empty(2, np.int32)
-    for i in range(len(rows)):
-        for j in range(len(row)):
-            row[j] = (rows[i, j] - centre[j]) * smooth[j]
-        # LLVM vectorises the maximum of integers, which order a float's bits, but not that of floats.
-        high, low = np.int32(0), np.uint32(0x80000000)
-        for j in range(len(row)):
-            high, low = max(high, bits[j]), max(low, np.uint32(bits[j]))
-        extremes[0], extremes[1] = high, low
-        top, bottom = extremes.view(np.float32)
-        step, middle = max((top - bottom) / f32(254), f32(1e-20)), (top + bottom) / f32(2)
-        grid[i, 0], grid[i, 1] = step, middle
-        inverse = f32(1) / step
-        for j in range(len(row)):
-            out[i, j] = np.int32(np.rint((row[j] - middle) * inverse))
-
-
-@vectorised
-def dequantise(
-    products: np.ndarray, grid: np.ndarray, columns: np.ndarray, gelu: bool, out: np.ndarray
-) -> None:
-    """Turn int32 `products` into a linear layer's output. `columns` has the steps, sums and bias."""
-    steps, sums, bias = columns[0], columns[1], columns[2]
-    for i in range(len(out)):
-        step, middle = grid[i, 0], grid[i, 1]
-        for j in range(out.shape[1]):
-            value = f32(products[i, j]) * step * steps[j] + middle * sums[j] + bias[j]
-            out[i, j] = _gelu(value) if gelu else value
-
-
-@vectorised
 def attend(
     queries: np.ndarray,
     keys: np.ndarray,
@@ -148,7 +111,7 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @vectorised
-def _gelu(x: np.float32) -> np.float32:
+def gelu(x: np.float32) -> np.float32:
     size = abs(x) if abs(x) < f32(8) else f32(8)
     a, b, c, d, e, f = _ERF
     y = f32(1) + size * (f + size * (e + size * (d + size * (c + size * (b + size * a)))))
