@@ -24,7 +24,7 @@ from sociolect.features.xrce import count_features
 from sociolect.jobs.annotators import with_annotator
 from sociolect.settings.linguistics import AnnotatorOptions
 from sociolect.spark.session import start
-from sociolect.text.annotator import STOCK
+from sociolect.text.annotator import Annotator
 from sociolect.text.clean import clean_texts
 from tests.benchmarks.harness import corpora, timed
 
@@ -42,7 +42,8 @@ print(json.dumps([done, time.perf_counter() - wall, time.process_time() - cpu]))
 
 def featurise(texts):
     return sum(
-        count_features(texts[at : at + BATCH], "en", STOCK).shape[0] for at in range(0, len(texts), BATCH)
+        count_features(texts[at : at + BATCH], "en", Annotator()).shape[0]
+        for at in range(0, len(texts), BATCH)
     )
 
 
@@ -57,7 +58,7 @@ def with_spacy(warm_up, texts):
 def builtin_in_spark(posts):
     def count(batches):
         for batch in batches:
-            rows = count_features(clean_texts(batch["text"]), "en", STOCK).shape[0]
+            rows = count_features(clean_texts(batch["text"]), "en", Annotator()).shape[0]
             yield pa.record_batch({"rows": [rows]})
 
     return posts.mapInArrow(count, "rows long").groupBy().sum().first()[0]

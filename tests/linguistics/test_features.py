@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect.errors import DataError
-from sociolect.features.xrce import LANGUAGE_FREE, N_COLUMNS, RANGES, column_of, count_features
+from sociolect.features.xrce import LANGUAGE_FREE, N_COLUMNS, RANGES, count_features
 from sociolect.settings.linguistics import FAMILIES
-from sociolect.text.annotator import STOCK, Annotator
+from sociolect.text.annotator import Annotator
 from sociolect.text.clean import clean_texts
 from sociolect.text.parsing import parse_batch
+from tests.linguistics.columns import column_of
 
 # Each example lists all that its family finds. A bar separates the parts of a feature.
 EXAMPLES = [
@@ -76,11 +77,11 @@ LANGS = st.sampled_from(["en", "es", "it", "nl", "de"])
 
 
 def features(texts, lang, families=FAMILIES, parsed=None):
-    return count_features(clean_texts(pa.array(texts, pa.string())), lang, STOCK, families, parsed)
+    return count_features(clean_texts(pa.array(texts, pa.string())), lang, Annotator(), families, parsed)
 
 
 def parsed_posts(texts, lang):
-    return parse_batch(STOCK, pa.record_batch({"lang": [lang] * len(texts), "text": texts}))
+    return parse_batch(Annotator(), pa.record_batch({"lang": [lang] * len(texts), "text": texts}))
 
 
 @pytest.mark.parametrize(("family", "lang", "text", "expected"), EXAMPLES)

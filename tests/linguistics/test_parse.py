@@ -10,7 +10,7 @@ from sociolect.jobs.annotators import with_annotator
 from sociolect.settings.commands import resolve
 from sociolect.settings.linguistics import AnnotatorOptions, sparknlp_coordinate
 from sociolect.text.annotations import ANNOTATIONS
-from sociolect.text.annotator import STOCK
+from sociolect.text.annotator import Annotator
 from sociolect.text.parsing import parse_batch
 from tests.linguistics import toy
 from tests.linguistics.tables import AWKWARD, read_posts, write_posts
@@ -50,16 +50,19 @@ def test_parse_annotates_each_post_in_its_users_language(parsed):
     assert table["lang"].to_pylist()[:4] == ["en", "en", "nl", "de"]
     assert table["lemmas"].to_pylist()[2:4] == [["de", "hond"], None]
     assert table["text"][-1].as_py() == AWKWARD[-1]
-    expected = parse_batch(STOCK, table.select(["lang", "text"]).combine_chunks().to_batches()[0])
+    expected = parse_batch(Annotator(), table.select(["lang", "text"]).combine_chunks().to_batches()[0])
     for field in ANNOTATIONS:
         assert table[field.name].combine_chunks().cast(field.type) == expected[field.name]
-    assert parsed["annotator"] == STOCK.description
+    assert parsed["annotator"] == Annotator().description
     assert sum(parsed["counts"]["posts_parsed"].values()) == len(table) == parsed["counts"]["posts"]["kept"]
 
 
 def test_parsing_is_not_repeated_unless_the_language_or_annotator_differs(spark, parsed, folder):
     posts = spark.read.parquet(parsed["out"])
-    assert with_annotator(spark, posts, AnnotatorOptions(), None, STOCK.description) == (posts, STOCK)
+    assert with_annotator(spark, posts, AnnotatorOptions(), None, Annotator().description) == (
+        posts,
+        Annotator(),
+    )
     assert "tokens" not in with_annotator(spark, posts, AnnotatorOptions(), "it")[0].columns
     (folder / "own.tsv").write_text("dogs\tcats\n")
     options = AnnotatorOptions(normalisation=folder / "own.tsv")
@@ -77,7 +80,7 @@ def test_a_users_tagger_and_dictionary_are_used(spark, trained, folder, tmp_path
     assert post["norms"][2:4] == ["blorps", "in"]
     assert post["tags"] == ["PROPN", "VERB", "NOUN", "ADP", "PROPN", "PUNCT"]
     assert post["entities"] == ["B-PER", "O", "O", "O", "B-LOC", "O"]
-    assert json.loads(post["annotator"]) == record["annotator"] != STOCK.description
+    assert json.loads(post["annotator"]) == record["annotator"] != Annotator().description
 
 
 def test_a_models_annotator_is_rebuilt_and_checked(spark, raw, trained, tmp_path):

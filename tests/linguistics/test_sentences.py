@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sociolect.text.annotator import STOCK, Annotator
+from sociolect.text.annotator import Annotator
 from sociolect.text.parsing import parse_batch
 from sociolect.text.sentences import LONGEST_SENTENCE, RESULTS, join_sentences, split_sentences
 
@@ -30,7 +30,7 @@ def test_posts_come_back_whole_however_batches_cut_them(rows, size):
     batches = [sentences.slice(at, size) for at in range(0, len(sentences), size)]
     joined = pa.Table.from_batches(list(join_sentences(ANNOTATOR, batches)))
     names = ["lang", "text", "tokens", "norms"]
-    assert joined.select(names).to_pylist() == parse_batch(STOCK, posts).select(names).to_pylist()
+    assert joined.select(names).to_pylist() == parse_batch(Annotator(), posts).select(names).to_pylist()
 
 
 def test_heads_count_from_the_start_of_the_post():

@@ -6,14 +6,15 @@ import pytest
 
 import sociolect
 from sociolect.errors import SettingsError
-from sociolect.features.xrce import column_of, count_features
+from sociolect.features.xrce import count_features
 from sociolect.jobs.annotators import with_annotator
 from sociolect.settings.linguistics import AnnotatorOptions
 from sociolect.spark.nlp import load_model
 from sociolect.spark.session import start
-from sociolect.text.annotator import STOCK, Annotator
+from sociolect.text.annotator import Annotator
 from sociolect.text.clean import clean_texts
 from tests.linguistics import toy
+from tests.linguistics.columns import column_of
 from tests.linguistics.tables import AWKWARD, read_posts, write_posts
 
 pytestmark = pytest.mark.sparknlp
@@ -93,7 +94,7 @@ def test_models_by_folder_on_awkward_posts(trained, tmp_path):
     models = ",".join(f"en.{part}={trained['out']}/{part}" for part in ("tagger", "lemmatizer"))
     record = sociolect.parse(posts=posts, annotator="sparknlp", sparknlp_models=models, out=tmp_path / "out")
     table = read_posts(record["out"])
-    expected = STOCK.language("en").columns(clean_texts(table["text"].combine_chunks()))["tokens"]
+    expected = Annotator().language("en").columns(clean_texts(table["text"].combine_chunks()))["tokens"]
     assert table["tokens"].to_pylist() == expected.to_pylist()
     assert len(table["tags"][-1]) == 400_000
     assert table["heads"].null_count == len(table)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sociolect.errors import DataError, SettingsError
 from sociolect.text.annotations import TAGS
-from sociolect.text.annotator import STOCK, STOCK_TAGGERS, TAGS_FILE
+from sociolect.text.annotator import STOCK_TAGGERS, TAGS_FILE, Annotator
 from sociolect.text.entities import _phrase_keys
 from sociolect.text.lexicons import LANGUAGES, Word, hashed, lexicon, sizes
 from sociolect.text.negation import negated_by_parse
@@ -66,7 +66,7 @@ def test_decoding_by_distinct_words_equals_summing_each_tokens_features():
     keys = training._token_keys(words, rows, starts).tolist()
     scores = np.array([sum(weights.get(key, 0) for key in token) for token in keys], np.int32)
     expected = viterbi(scores, starts, tagger.transitions)
-    assert predict(STOCK.language("en"), sentences)[0] == [TAGS[tag] for tag in expected]
+    assert predict(Annotator().language("en"), sentences)[0] == [TAGS[tag] for tag in expected]
 
 
 def test_training_is_repeatable_and_survives_saving(tmp_path):
@@ -137,12 +137,12 @@ def test_every_language_has_every_list(lang):
 )
 def test_stock_tagger_accuracy(corpora, lang, treebank, least):
     sentences = read_treebank(corpora / "treebanks" / treebank / "test.conllu")
-    assert tag_accuracy(sentences, predict(STOCK.language(lang), sentences)[0])["accuracy"] >= least
+    assert tag_accuracy(sentences, predict(Annotator().language(lang), sentences)[0])["accuracy"] >= least
 
 
 def test_stock_entity_f1(corpora):
     sentences = read_entities(corpora / "entities" / "en-broad-twitter" / "test.conll")
-    assert entity_scores(sentences, predict(STOCK.language("en"), sentences)[1])["f1"] >= 0.45
+    assert entity_scores(sentences, predict(Annotator().language("en"), sentences)[1])["f1"] >= 0.45
 
 
 def test_windows_stop_at_a_posts_ends():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sociolect.compiled import string_buffers
 from sociolect.text import vocabulary
-from sociolect.text.annotator import STOCK, Language
+from sociolect.text.annotator import Annotator, Language
 from sociolect.text.characters import character_runs
 from sociolect.text.clean import clean_texts
 from sociolect.text.tokens import LONGEST_RUN, token_pattern, tokenise
@@ -47,7 +47,9 @@ def test_tokens_keep_every_visible_character_in_order(text, lang):
 @example(["", "😂", ""], "en")
 def test_any_text_is_annotated_with_the_patterns_tokens(texts, lang):
     cleaned = clean_texts(pa.array(texts, pa.string()))
-    columns = {name: values.to_pylist() for name, values in STOCK.language(lang).columns(cleaned).items()}
+    columns = {
+        name: values.to_pylist() for name, values in Annotator().language(lang).columns(cleaned).items()
+    }
     expected = [[m[0] for m in regex.finditer(token_pattern(lang), text)] for text in cleaned.to_pylist()]
     assert columns["tokens"] == expected
     assert all(list(map(len, values)) == list(map(len, expected)) for values in columns.values())
@@ -56,7 +58,7 @@ def test_any_text_is_annotated_with_the_patterns_tokens(texts, lang):
 @pytest.mark.parametrize("unit", ["a", "a'", ":)", "😂", "日本語", "1.", "no way. ", "\u200d", "a-"])
 def test_a_post_of_a_megabyte(unit):
     text = unit * (2**20 // len(unit.encode()))
-    tokens = STOCK.language("en").columns(pa.array([text]))["tokens"].flatten()
+    tokens = Annotator().language("en").columns(pa.array([text]))["tokens"].flatten()
     assert "".join(tokens.to_pylist()) == text.replace(" ", "")
 
 

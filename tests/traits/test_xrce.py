@@ -7,12 +7,12 @@ from sociolect.settings.linguistics import FAMILIES
 from sociolect.settings.traits import MAX_POSTS, LearningOptions
 from sociolect.synthetic import synthetic_corpus
 from sociolect.tables import Target
-from sociolect.text.annotator import STOCK
+from sociolect.text.annotator import Annotator
 from sociolect.traits.folds import Folds
 from sociolect.traits.xrce import XrceRecipe, choice_for
 from tests.traits.harness import corpus_of, outcomes_of, scored, trained
 
-XRCE = Featuriser(MAX_POSTS, STOCK, FAMILIES)
+XRCE = Featuriser(MAX_POSTS, Annotator(), FAMILIES)
 
 
 @pytest.fixture(scope="module")

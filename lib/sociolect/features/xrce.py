@@ -81,20 +81,6 @@ def count_features(
     return _counted(np.concatenate(cells), len(cleaned))
 
 
-def column_of(family: Family, *parts: str) -> int:
-    """The column of a feature, such as `("surface", "so", "nice")`, `("tag_lemma", "NOUN", "dog")`,
-    `("character_run", "!!!")` or `("pronoun", "feminine")`. With no parts, that of any elongated word."""
-    if family in _CLASSES:
-        keys = np.array([_CLASSES[family].index(parts[0])])
-    elif family == "character_run":
-        keys = _run_keys(np.array([ord(parts[0][0])]), len(parts[0]))
-    else:
-        keys = np.zeros(1, np.uint64)
-        for part in hashed(pa.array(parts, pa.string())):
-            keys = keys * CHAIN + part
-    return int(_columns(family, keys)[0])
-
-
 def _counted(cells: np.ndarray, n_posts: int) -> csr_matrix:
     """One vectorised sort of all cell numbers is several times as fast as SciPy's sort of each row."""
     cells, counts = np.unique(cells, return_counts=True)

@@ -68,9 +68,6 @@ class Annotator:
         return _language(self.kind, self.files.path if self.files else None, lang)
 
 
-STOCK = Annotator()
-
-
 @dataclass(frozen=True)
 class TokenLabels:
     """For each token, its positions in `TAGS` and `ENTITY_LABELS`, and whether it is negated."""
