@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from sociolect.compiled import kernel, string_buffers
+from sociolect.compiled import kernel, prefetch, string_buffers
 from sociolect.text.batches import UserBatch
 from sociolect.text.clean import LINK, MENTION
 
@@ -16,6 +16,7 @@ UNDETERMINED = "und"
 _SAMPLE = 12  # Posts detected at first; all of a user's are where these disagree.
 _CLEAR_SHARE = 0.75
 _BYTES = 400  # Of each post, for detection.
+_ABREAST = 32
 # A few words fit many languages, so those that most posts are written in start ahead (in nats).
 _HEAD_START = {"en": 14.0, "es": 11.0, "it": 10.0, "nl": 10.0, "pt": 8.0, "fr": 8.0, "de": 8.0}
 _LINK, _MENTION = (np.frombuffer(placeholder.encode(), np.uint8) for placeholder in (LINK, MENTION))
@@ -129,27 +130,66 @@ def _detect(
     priors: np.ndarray,
 ) -> np.ndarray:
     """Naive Bayes over the distinct byte n-grams that the automaton finds in each of `rows`."""
-    found = np.empty(len(rows), np.int32)
-    seen_in = np.full(len(weights), -1, np.int32)
-    for n, row in enumerate(rows):
-        text = data[offsets[row] : min(offsets[row + 1], offsets[row] + _BYTES)]
-        scores = priors.copy()
-        at, state = 0, np.int64(0)
-        while at < len(text):
-            length = _placeholder_length(text, at)
-            if length:
-                at += length
-                continue
-            byte = text[at] | (32 if 65 <= text[at] <= 90 else 0)
-            state = np.int64(moves[(np.int64(move_rows[state]) << 8) + byte])
-            feature = outputs[state]
-            if feature >= 0 and seen_in[feature] != n:
-                seen_in[feature] = n
-                for language in range(len(scores)):
-                    scores[language] += weights[feature, language]
-            at += 1
-        found[n] = scores.argmax()
+    found, seen_in = np.empty(len(rows), np.int32), np.full(len(weights), -1, np.int32)
+    texts, lengths = np.empty((_ABREAST, _BYTES), np.uint8), np.empty(_ABREAST, np.int64)
+    features, scores = np.empty((_ABREAST, _BYTES), np.int32), priors.copy()
+    for first in range(0, len(rows), _ABREAST):
+        some = rows[first : first + _ABREAST]
+        for k, row in enumerate(some):
+            lengths[k] = _own_text(data[offsets[row] : offsets[row + 1]][:_BYTES], texts[k])
+        _walk(texts, lengths[: len(some)], moves, move_rows, outputs, features)
+        for k in range(len(some)):
+            scores[:] = priors
+            _add_weights(features[k, : lengths[k]], weights, seen_in, first + k, scores)
+            found[first + k] = scores.argmax()
     return found
+
+
+@kernel
+def _own_text(text: np.ndarray, out: np.ndarray) -> int:
+    """Copy `text` in lower case and without placeholders; return its length."""
+    at = n = 0
+    while at < len(text):
+        length = _placeholder_length(text, at)
+        out[n] = text[at] | (32 if 65 <= text[at] <= 90 else 0)
+        n += length == 0
+        at += max(length, 1)
+    return n
+
+
+@kernel
+def _walk(
+    texts: np.ndarray,
+    lengths: np.ndarray,
+    moves: np.ndarray,
+    move_rows: np.ndarray,
+    outputs: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """The feature that ends at each byte, or -1. Texts go abreast, as each move waits for memory."""
+    states = np.zeros(len(lengths), np.uint32)
+    for at in range(lengths.max()):
+        for k in range(len(lengths)):
+            if at < lengths[k]:
+                states[k] = moves[(np.uint64(move_rows[states[k]]) << np.uint64(8)) + texts[k, at]]
+                features[k, at] = outputs[states[k]]
+
+
+@kernel
+def _add_weights(
+    features: np.ndarray, weights: np.ndarray, seen_in: np.ndarray, text: int, scores: np.ndarray
+) -> None:
+    """Add each distinct feature's weights to `scores`. Overwrites `features`."""
+    n = 0
+    for feature in features:
+        if feature >= 0 and seen_in[feature] != text:
+            seen_in[feature], features[n] = text, feature
+            n += 1
+            for language in range(0, len(scores), 16):
+                prefetch(weights, feature * len(scores) + language)
+    for feature in features[:n]:
+        for language in range(len(scores)):
+            scores[language] += weights[np.uint32(feature), language]
 
 
 @kernel
