@@ -15,16 +15,16 @@ from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR
 from tests.benchmarks.harness import corpora
 
 HEAD = {"method": "head", "train_posts": 24, "precision": "int8", "validation_authors": 0}
-TUNED = {"layers": 1, "hidden_units": 256, "validation_authors": 300}
+TUNED = {"layers": 1, "validation_authors": 0}
 RUNS = {
     "tweets-frozen": None,
     "tweets-head": HEAD,
-    "tweets-triplet": TUNED | {"method": "triplet", "steps": 1500},
-    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 4000},
+    "tweets-triplet": TUNED | {"method": "triplet", "steps": 2000},
+    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 1600},
     "reddit-frozen": None,
     "reddit-head": HEAD | {"train_authors": 2000, "layers": 1},
-    "reddit-triplet": TUNED | {"method": "triplet", "steps": 700},
-    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 2000},
+    "reddit-triplet": TUNED | {"method": "triplet", "steps": 900},
+    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 800, "train_authors": 50_000},
 }
 
 

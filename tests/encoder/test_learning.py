@@ -71,9 +71,9 @@ def test_the_triplet_loss_is_the_papers():
 
 def test_the_contrastive_loss_keeps_a_post_out_of_its_own_anchors():
     # All four posts are orthogonal, so a post is like its author's mean only through itself.
-    assert contrastive_loss(torch.eye(4), np.array([2, 2])).item() == pytest.approx(np.log(2))
+    assert contrastive_loss(torch.eye(4), np.array([2, 2])).item() == pytest.approx(np.log(3))
     alike = contrastive_loss(torch.eye(3).repeat_interleave(2, 0), np.array([2, 2, 2]))
-    assert alike.item() == pytest.approx(np.log1p(2 * np.exp(-1 / TEMPERATURE)), rel=0.01)
+    assert alike.item() == pytest.approx(np.log1p(4 * np.exp(-1 / TEMPERATURE)), rel=0.01)
 
 
 def test_a_batch_has_distinct_authors_and_posts():

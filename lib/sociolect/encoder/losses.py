@@ -24,12 +24,12 @@ def triplet_loss(vectors: Tensor, sizes: np.ndarray) -> Tensor:
 
 
 def contrastive_loss(vectors: Tensor, sizes: np.ndarray) -> Tensor:
-    """Each post must pick the mean of its author's other posts from among all other authors' means."""
+    """The mean of an author's other posts must pick each post from among those of all other authors."""
     posts = F.normalize(vectors)
     owners, sums = _sum_by_author(posts, sizes)
-    own = (posts * F.normalize(sums[owners] - posts)).sum(1, keepdim=True)
-    similarities = (posts @ F.normalize(sums).T).scatter(1, owners[:, None], own)
-    return F.cross_entropy(similarities / TEMPERATURE, owners)
+    similarities = F.normalize(sums[owners] - posts) @ posts.T / TEMPERATURE
+    fellows = (owners[:, None] == owners).fill_diagonal_(False)
+    return -similarities.masked_fill(fellows, -torch.inf).log_softmax(1).diagonal().mean()
 
 
 def _sum_by_author(vectors: Tensor, sizes: np.ndarray) -> tuple[Tensor, Tensor]:
