@@ -33,7 +33,7 @@ def ours(title, name, data, **settings):
 
 def documents(split):
     texts = inputs.real_posts(f"pan17-en/{split}.parquet").groupby("user_id").text.agg("\n".join)
-    return pd.read_csv(pan17(split)["labels"]).join(texts, "user_id")
+    return pd.read_csv(pan17(split)["labels"]).join(texts, "user_id", how="inner")
 
 
 def peer():
