@@ -21,7 +21,6 @@ RUNS = {
     "tweets-head": HEAD,
     "tweets-triplet": TUNED | {"method": "triplet", "steps": 2000},
     "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 1600},
-    "tweets-contrastive-2": TUNED | {"method": "contrastive", "steps": 1100, "layers": 2},
     "reddit-frozen": None,
     "reddit-head": HEAD | {"train_authors": 2000, "layers": 1},
     "reddit-triplet": TUNED | {"method": "triplet", "steps": 900},
