@@ -53,6 +53,31 @@ def test_add_and_normalise_is_layer_norm_of_the_sum():
     np.testing.assert_allclose(states, expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 50), (1, -50), (0, 0), (1e4, 0)])
+def test_quantising_is_within_half_a_step(scale, shift):
+    centre, smooth = normal(1, 99), np.abs(normal(2, 99))
+    rows = normal(0, 6, 99) * scale + shift + centre
+    out, grid = np.empty(rows.shape, np.int8), np.empty((6, 2), np.float32)
+    layer = integers.pack("int8", normal(3, 2, 99), normal(4, 2), centre, smooth)
+    integers._quantise(rows, layer, out, grid)
+    expected = (rows - centre) * smooth
+    steps = (expected.max(1).clip(min=0) - expected.min(1).clip(max=0))[:, None] / 255
+    assert (np.abs(out.view(np.uint8) * grid[:, :1] + grid[:, 1:] - expected) <= 0.501 * steps + 1e-12).all()
+
+
+@pytest.mark.parametrize("gelu", [False, True])
+def test_dequantising_applies_the_grids_and_the_exact_gelu(gelu):
+    products = (normal(0, 4, 99) * 1000).astype(np.int32)
+    grid, (steps, sums, bias) = normal(1, 4, 2) * np.float32([0.01, 1]), normal(2, 3, 99)
+    expected = products * grid[:, :1] * steps + grid[:, 1:] * sums + bias
+    if gelu:
+        expected *= (1 + np.vectorize(math.erf)(expected / math.sqrt(2))) / 2
+    layer = integers.pack("int8", normal(3, 99, 4), bias, *normal(4, 2, 4))
+    out = np.empty(products.shape, np.float32)
+    integers._dequantise(products, grid, layer._replace(steps=steps, sums=sums, bias=bias), 0, gelu, out)
+    np.testing.assert_allclose(out, expected, atol=1e-5)
+
+
 def test_gelu_is_the_exact_one():
     values = normal(0, 500) * 4
     expected = [x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in values]
