@@ -40,7 +40,7 @@ test-slow: install
 
 # Needs Maven.
 test-sparknlp: install
-	tests/linguistics/sparknlp.sh -m pytest -m sparknlp tests/linguistics
+	tests/xrce/sparknlp.sh -m pytest -m sparknlp tests/xrce
 
 # Needs Maven and micromamba, for hadoop-aws and SeaweedFS.
 test-cluster: install

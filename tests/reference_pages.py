@@ -3,9 +3,9 @@
 import pyarrow as pa
 
 from sociolect import tables
+from sociolect.encoder.spark.embedding import POST_EMBEDDINGS, USER_EMBEDDINGS
 from sociolect.settings.commands import COMMANDS, flag, settings_class
-from sociolect.stages.embed import POST_EMBEDDINGS, USER_EMBEDDINGS
-from sociolect.text.annotations import ANNOTATIONS
+from sociolect.xrce.annotations import ANNOTATIONS
 from tests.benchmarks.harness import DOCS, markdown
 
 TABLES = """# Tables

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 def execute(command: str, settings: Settings, spark: "SparkSession | None" = None) -> dict[str, Any]:
     """Run a command's job, in `spark`, the active session or a new one, and return its result."""
-    from sociolect.spark.session import session  # Only now, so that bad flags never wait for pyspark.
+    from sociolect.runtime.session import session  # Only now, so that bad flags never wait for pyspark.
 
     name = command.replace("-", "_")
     with session(f"sociolect {command}", settings, spark) as active:
-        return getattr(import_module(f"sociolect.jobs.{name}"), name)(active, settings)
+        return getattr(import_module(f"sociolect.commands.{name}"), name)(active, settings)
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from sociolect.api import execute
 from sociolect.errors import SettingsError, SociolectError
-from sociolect.progress import say
+from sociolect.runtime.progress import say
 from sociolect.settings.base import PrintOptions, Settings
 from sociolect.settings.commands import COMMANDS, flag, resolve, settings_class
 from sociolect.version import VERSION
@@ -80,7 +80,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
 
 def _show(command: str, settings: Settings, result: dict[str, Any]) -> None:
     """A job that writes nothing has a `render` function, which lays out its result."""
-    job = import_module(f"sociolect.jobs.{command.replace('-', '_')}")
+    job = import_module(f"sociolect.commands.{command.replace('-', '_')}")
     if isinstance(settings, PrintOptions) and settings.json:
         print(json.dumps(result, indent=2))
     elif hasattr(job, "render"):

@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sociolect
+from sociolect.analysis.prevalence import corrected_shares
 from sociolect.settings.encoder import ENGLISH_ENCODER
-from sociolect.traits.evaluation import PAN_TRAITS
-from sociolect.traits.folds import assign_folds
-from sociolect.traits.prevalence import corrected_shares
+from sociolect.traits.assess.evaluation import PAN_TRAITS
+from sociolect.traits.assess.folds import assign_folds
 from tests.benchmarks import encoder_quality
 from tests.benchmarks.experiments import LANGUAGES, official, pan15, pan17, pan_scores, score, train
 from tests.benchmarks.harness import DOCS, WORK, markdown

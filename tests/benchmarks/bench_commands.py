@@ -10,8 +10,8 @@ import sys
 import pandas as pd
 
 import sociolect
+from sociolect.runtime.session import start
 from sociolect.settings.commands import flag
-from sociolect.spark.session import start
 from tests.benchmarks import inputs
 from tests.benchmarks.experiments import pan15, pan17, train
 from tests.benchmarks.harness import ROOT, WORK, corpora, markdown, peak_memory, seconds

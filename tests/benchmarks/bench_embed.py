@@ -13,8 +13,8 @@ import pandas as pd
 
 import sociolect
 from sociolect.encoder.sources import assemble
+from sociolect.runtime.session import start
 from sociolect.settings.encoder import ENGLISH_ENCODER
-from sociolect.spark.session import start
 from tests.benchmarks.bench_encoder import ours, real_texts
 from tests.benchmarks.harness import CORES, timed
 

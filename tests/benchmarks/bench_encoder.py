@@ -20,12 +20,12 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from sociolect.encoder.cpu import has_int8
-from sociolect.encoder.embedder import Embedder
+from sociolect.encoder.inference.cpu import has_int8
+from sociolect.encoder.inference.embedder import Embedder
 from sociolect.encoder.network import half_type
-from sociolect.encoder.saving import save_encoder
 from sociolect.encoder.sources import assemble
 from sociolect.encoder.tokens import load_tokenizer, tokenize
+from sociolect.encoder.training.saving import save_encoder
 from sociolect.settings.encoder import ENGLISH_ENCODER, MAX_TOKENS
 from sociolect.text.clean import clean_texts
 from tests.benchmarks.harness import CORES, corpora

@@ -19,14 +19,14 @@ import zstandard
 from pyspark.sql import functions as F
 
 import sociolect
-from sociolect.spark.session import start
+from sociolect.runtime.session import start
 from tests.benchmarks.harness import corpora, timed
 
 REDDIT_SCHEMA = "author string, id string, link_id string, created_utc long, body string"
 STREAM = """
 import sys
-from sociolect.formats.posts import read_records
-from sociolect.formats.records import Reading
+from sociolect.inputs.posts import read_records
+from sociolect.inputs.records import Reading
 count = sum(1 for _ in read_records(sys.argv[1], open(sys.argv[1], "rb"), Reading()))
 print(count, next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """

@@ -1,7 +1,7 @@
 """Built-in parsing with all XRCE features, against spaCy and the Spark NLP annotator, on one core.
 
     micromamba create -p /tmp/spacy -c conda-forge python=3.11 spacy-model-en_core_web_sm click
-    SPACY_PYTHON=/tmp/spacy/bin/python tests/linguistics/sparknlp.sh -m tests.benchmarks.bench_parse
+    SPACY_PYTHON=/tmp/spacy/bin/python tests/xrce/sparknlp.sh -m tests.benchmarks.bench_parse
 
 SOCIOLECT_CORPORA must be set. All sides get the same distinct, cleaned PAN 2017 tweets, after warming up on
 500 others, so the built-in annotator meets nearly every word for the first time. The peers only tag and
@@ -20,12 +20,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import sociolect
-from sociolect.features.xrce import count_features
-from sociolect.jobs.annotators import with_annotator
+from sociolect.runtime.session import start
 from sociolect.settings.linguistics import AnnotatorOptions
-from sociolect.spark.session import start
-from sociolect.text.annotator import Annotator
 from sociolect.text.clean import clean_texts
+from sociolect.xrce.annotator import Annotator
+from sociolect.xrce.features import count_features
+from sociolect.xrce.spark.annotators import with_annotator
 from tests.benchmarks.harness import corpora, timed
 
 WARM_UP, BATCH = 500, 10_000

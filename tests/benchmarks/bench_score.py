@@ -15,7 +15,7 @@ from pyspark.ml.feature import HashingTF, NGram, RegexTokenizer
 from pyspark.sql import functions as F
 
 import sociolect
-from sociolect.spark.session import start
+from sociolect.runtime.session import start
 from tests.benchmarks import inputs
 from tests.benchmarks.experiments import pan17, train
 from tests.benchmarks.harness import CORES, WORK, family, markdown, peak_memory, seconds

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from sociolect.spark.session import start
+from sociolect.runtime.session import start
 from tests.benchmarks import inputs
 from tests.benchmarks.experiments import official, pan17, train
 from tests.benchmarks.harness import WORK, markdown, peak_memory, seconds

@@ -43,7 +43,7 @@ SECTIONS = {
 
 def measured(name):
     title, benchmark, note = SECTIONS[name]
-    python = ROOT / "tests/linguistics/sparknlp.sh" if name == "parse" else sys.executable
+    python = ROOT / "tests/xrce/sparknlp.sh" if name == "parse" else sys.executable
     command = ["-m", *f"tests.benchmarks.{benchmark}".split()]
     tables = subprocess.run(
         [python, *command], cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True

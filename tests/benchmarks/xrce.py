@@ -7,7 +7,7 @@ import numpy as np
 
 import sociolect
 from sociolect.settings.linguistics import FAMILIES
-from sociolect.traits.evaluation import PAN_TRAITS
+from sociolect.traits.assess.evaluation import PAN_TRAITS
 from tests.benchmarks.experiments import LANGUAGES, official, pan15, pan_scores, train
 from tests.benchmarks.harness import DOCS, WORK, markdown
 

@@ -8,5 +8,5 @@ for wanted in "pyspark==3.5.*" "$(grep '^pyspark==' constraints.txt)" pyspark; d
     [ -d "$folder" ] || "$python" -m pip install --quiet --target "$folder" "$wanted"
     export PYTHONPATH="$folder" SPARK_HOME="$folder/pyspark"
     "$python" -c 'import pyspark; print("Spark", pyspark.__version__)'
-    "$python" -m pytest tests/jobs/test_run.py
+    "$python" -m pytest tests/commands/test_run.py
 done

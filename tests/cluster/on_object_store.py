@@ -6,9 +6,9 @@ import sys
 from pyspark.sql import SparkSession
 
 import sociolect
-from sociolect.spark import locks
-from sociolect.spark.commit import beside, claimed
-from sociolect.spark.storage import locate
+from sociolect.runtime import locks
+from sociolect.runtime.commit import beside, claimed
+from sociolect.runtime.storage import locate
 
 locks.HEARTBEAT_SECONDS = 1.0
 bucket = sys.argv[1]

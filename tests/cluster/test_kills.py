@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from sociolect.synthetic import synthetic_corpus
-from tests.jobs.tables import record
+from tests.tables import record
 
 pytestmark = pytest.mark.kills
 

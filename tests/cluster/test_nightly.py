@@ -15,8 +15,7 @@ import pytest
 
 from tests.cluster.s3 import object_store
 from tests.cluster.standalone import environment, standalone
-from tests.jobs.conftest import files, result  # noqa: F401
-from tests.jobs.tables import assert_same_profiles, read
+from tests.tables import assert_same_profiles, read
 
 pytestmark = pytest.mark.cluster
 ROOT = Path(__file__).parents[2]
@@ -58,7 +57,7 @@ def executors(cluster):
     ]
 
 
-def test_run_gives_local_modes_profiles_though_an_executor_is_killed(cluster, files, result, tmp_path):  # noqa: F811
+def test_run_gives_local_modes_profiles_though_an_executor_is_killed(cluster, files, result, tmp_path):
     flags = ["--posts", files.posts, "--labels", files.labels, "--encoder", files.encoder, "--folds", 3]
     command = cluster.submit_command(ROOT / "jobs/run.py", *flags, "--out", tmp_path / "out", conf=PACKED)
     lines = []
@@ -90,7 +89,7 @@ def test_doctor_tells_how_to_fix_executors_without_the_package(cluster):
     assert "make package" in done.stdout
 
 
-def test_everything_can_live_on_an_object_store(cluster, files, result, tmp_path):  # noqa: F811
+def test_everything_can_live_on_an_object_store(cluster, files, result, tmp_path):
     with object_store(tmp_path / "s3") as store:
         files.frame.to_json(
             tmp_path / "posts.jsonl.gz", orient="records", lines=True, date_format="iso", date_unit="s"

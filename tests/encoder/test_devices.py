@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sociolect import SociolectError
-from sociolect.spark.devices import device_name
+from sociolect.runtime.devices import device_name
 from tests.cluster.standalone import standalone
 
 ROOT = Path(__file__).parents[2]
@@ -54,7 +54,7 @@ def test_tasks_share_made_up_gpus_and_fail_on_them(tiny, posts_file, tmp_path, m
         """
 import time
 from pyspark.sql import SparkSession, functions as F
-from sociolect.spark.devices import task_device
+from sociolect.runtime.devices import task_device
 
 device = F.udf(lambda _: time.sleep(1) or task_device())
 print(sorted(row[0] for row in SparkSession.builder.getOrCreate().range(0, 4, 1, 4).select(device("id")).collect()))

@@ -5,8 +5,8 @@ import pytest
 import sociolect
 from sociolect.encoder.folder import Encoder
 from sociolect.encoder.sources import assemble
-from sociolect.stages.embed import USER_EMBEDDINGS, sample_users
-from sociolect.stages.embed_tasks import share
+from sociolect.encoder.spark.embedding import USER_EMBEDDINGS, capped_texts
+from sociolect.encoder.spark.tasks import share
 from tests.encoder.corpus import made_up_posts, reference_vectors
 
 
@@ -32,7 +32,7 @@ def embed(spark, tiny, tmp_path):
 
 
 def test_a_user_is_the_mean_of_their_posts_cls_vectors(embed, tiny, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("sociolect.stages.embed._LONG_RUN_POSTS", 10)
+    monkeypatch.setattr("sociolect.encoder.spark.embedding._LONG_RUN_POSTS", 10)
     posts = made_up_posts(5)
     record = embed(posts, "users", precision="fp32")
     table, expected = read(tmp_path / "users"), reference_vectors(tiny, posts.text.tolist())
@@ -59,7 +59,7 @@ def test_the_sample_ignores_order_and_arrow_batches(embed, spark, tmp_path):
 
 
 def test_a_prolific_user_is_capped_before_the_shuffle(spark, posts_file, capsys):
-    sample_users(spark.read.parquet(str(posts_file)), 100).explain()
+    capped_texts(spark.read.parquet(str(posts_file)), 100).explain()
     assert "row_number(), 100, Partial" in capsys.readouterr().out
 
 

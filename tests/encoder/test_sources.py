@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from sociolect import SettingsError
-from sociolect.encoder.embedder import Embedder
+from sociolect.encoder.inference.embedder import Embedder
 from sociolect.encoder.sources import assemble, default_encoder
 from sociolect.settings.commands import resolve
 from sociolect.settings.encoder import ENGLISH_ENCODER, MULTILINGUAL_ENCODER

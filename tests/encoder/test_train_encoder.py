@@ -3,14 +3,15 @@ import pyarrow as pa
 import pytest
 
 import sociolect
-from sociolect.encoder.embedder import Embedder
+from sociolect.commands.evaluate_encoder import render
 from sociolect.encoder.folder import Encoder
 from sociolect.encoder.head import project
-from sociolect.jobs import encoder_choice, encoders
-from sociolect.jobs.evaluate_encoder import render
-from sociolect.settings.encoder import KeepEncoderSettings
-from sociolect.stages.authors import sample_authors
+from sociolect.encoder.inference.embedder import Embedder
+from sociolect.encoder.spark import choice as encoder_choice
+from sociolect.encoder.spark import keeping as encoders
+from sociolect.encoder.spark.authors import sample_authors
 from tests.encoder.corpus import made_up_posts, reference_vectors
+from tests.tables import record as read_record
 
 
 def test_an_authors_examples_share_no_text_or_thread(spark):
@@ -59,9 +60,8 @@ def test_run_keeps_an_encoder_that_needs_no_other_flag(
 ):
     monkeypatch.setattr(encoder_choice, "default_encoder", lambda _: tiny)
     monkeypatch.setattr(encoders, "LEAST_AUTHORS", least)
-    settings = KeepEncoderSettings(posts=posts_file, out=tmp_path / "kept", lang="en", max_tokens=20)
-    record = encoders.keep_encoder(spark, settings)
-    kept = Encoder(tmp_path / "kept")
+    sociolect.run(posts=posts_file, out=tmp_path / "out", lang="en", max_tokens=20, spark=spark)
+    record, kept = read_record(tmp_path / "out" / "encoder"), Encoder(tmp_path / "out" / "encoder")
     assert (record["method"], kept.manifest.head) == (method, method == "head")
     assert (kept.id, kept.manifest.max_tokens) == (record["encoder_id"], 20)
     assert not any(path.is_symlink() for path in kept.folder.iterdir())

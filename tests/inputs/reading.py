@@ -5,10 +5,10 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from sociolect.formats.labels import make_labels
-from sociolect.formats.posts import read_records
-from sociolect.formats.records import Reading
-from sociolect.formats.user_tables import read_user_table
+from sociolect.inputs.labels import make_labels
+from sociolect.inputs.posts import read_records
+from sociolect.inputs.records import Reading
+from sociolect.inputs.user_tables import read_user_table
 from sociolect.settings.inputs import LabelsOptions
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect.errors import DataError
-from sociolect.formats.markup import from_html, from_markdown
+from sociolect.inputs.markup import from_html, from_markdown
 from tests.inputs.reading import SAMPLES, as_bytes, posts, reasons, records
 
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]

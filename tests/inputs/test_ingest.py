@@ -14,14 +14,15 @@ import pytest
 
 import sociolect
 from sociolect.errors import DataError, SettingsError
-from sociolect.formats.records import Reason
-from sociolect.jobs.inputs import load_labels, load_posts
-from sociolect.jobs.publishing import Draft
+from sociolect.inputs.records import Reason
+from sociolect.inputs.spark import files, tally
+from sociolect.inputs.spark.labels import load_labels
+from sociolect.inputs.spark.posts import load_posts
+from sociolect.runtime.publishing import Draft
+from sociolect.runtime.storage import locate
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
-from sociolect.spark.readers import files, tally
-from sociolect.spark.storage import locate
-from sociolect.spark.users import group_by_user
 from sociolect.tables import POSTS
+from sociolect.text.spark.users import group_by_user
 from tests.inputs.reading import FIVE_POSTS, SAMPLES, as_bytes
 
 KEY = "a key for the tests only"

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from sociolect.errors import DataError
-from sociolect.formats.user_tables import read_user_ids
-from sociolect.jobs.inputs import no_match_error
+from sociolect.inputs.spark.labels import no_match_error
+from sociolect.inputs.user_tables import read_user_ids
 from sociolect.tables import Target
 from tests.inputs.reading import SAMPLES, labels_and_notes
 

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect.errors import DataError
-from sociolect.formats import posts as posts_module
-from sociolect.formats.records import MAX_RECORD_BYTES
+from sociolect.inputs import posts as posts_module
+from sociolect.inputs.records import MAX_RECORD_BYTES
 from tests.inputs.reading import FIVE_POSTS, SAMPLES, as_bytes, posts, reasons, records
 
 TWO = [("ana", 'say "hi", bo'), ("007", "café")]

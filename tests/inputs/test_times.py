@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from sociolect.errors import DataError
-from sociolect.formats.times import microseconds
+from sociolect.inputs.times import microseconds
 from tests.inputs.reading import records
 
 MOMENT = 1_600_000_000 * 10**6

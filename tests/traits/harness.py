@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sociolect.features.featuriser import Featuriser, read_writers
-from sociolect.features.rows import packed_batch
-from sociolect.jobs.corpora import as_corpus
 from sociolect.settings.traits import MAX_POSTS, LearningOptions
 from sociolect.tables import Target
 from sociolect.text.batches import user_batch
-from sociolect.traits.at_scale import Population
-from sociolect.traits.outcomes import Outcomes
-from sociolect.traits.passes import Shard
+from sociolect.traits.features.featuriser import Featuriser, clean_users
+from sociolect.traits.features.rows import packed_batch
+from sociolect.traits.fit.at_scale import Population
+from sociolect.traits.fit.passes import Shard
+from sociolect.traits.fit.training import train_language
+from sociolect.traits.labels import TargetLabels
 from sociolect.traits.profiles import profile_batch, score_batch
-from sociolect.traits.training import train_language
+from sociolect.traits.spark.counts import as_corpus
 
 NGRAMS = Featuriser(MAX_POSTS)
 
@@ -32,11 +32,11 @@ def outcomes_of(labels, corpus):
     targets = []
     for name, column in labels.set_index("user_id").reindex(corpus.user_ids).items():
         if column.dtype.kind == "f":
-            targets.append(Outcomes(Target(name, "numeric"), column.to_numpy()))
+            targets.append(TargetLabels(Target(name, "numeric"), column.to_numpy()))
         elif column.notna().any():
             codes, classes = pd.factorize(column, sort=True)
             target = Target(name, "ordered" if name == "age_group" else "categorical", tuple(classes))
-            targets.append(Outcomes(target, np.where(codes < 0, np.nan, codes)))
+            targets.append(TargetLabels(target, np.where(codes < 0, np.nan, codes)))
     return targets
 
 
@@ -65,6 +65,6 @@ def trained_at_scale(posts, labels, **options):
 
 def scored(posts, model, featuriser=NGRAMS, lang="en", min_words=None):
     models = {lang: model}
-    scores = score_batch(read_writers(users_of(posts), lang), featuriser, models, min_words, lambda _: None)
+    scores = score_batch(clean_users(users_of(posts), lang), featuriser, models, min_words, lambda _: None)
     profiles = profile_batch(scores, models, [head.target for head in model.heads], "test")
     return profiles.to_pandas().set_index("user_id").sort_index()

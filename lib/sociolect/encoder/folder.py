@@ -36,7 +36,7 @@ POSITIONS = "embeddings.position_embeddings.weight"
 HEAD_PARTS = ("centre", "projection")
 
 
-class Manifest(BaseModel):
+class EncoderManifest(BaseModel):
     """How texts become a vector. A plain DistilBERT, which has no manifest, gets these defaults."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -60,10 +60,12 @@ class Encoder:
     name: str = "encoder"
 
     @cached_property
-    def manifest(self) -> Manifest:
+    def manifest(self) -> EncoderManifest:
         path = self.folder / MANIFEST
         try:
-            return Manifest.model_validate_json(path.read_bytes()) if path.exists() else Manifest()
+            return (
+                EncoderManifest.model_validate_json(path.read_bytes()) if path.exists() else EncoderManifest()
+            )
         except ValidationError:
             raise self.unusable(f"its {MANIFEST} is damaged, or from a newer sociolect") from None
 

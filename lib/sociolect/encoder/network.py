@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sociolect.encoder.folder import POSITIONS, WORDS
-from sociolect.encoder.tokens import Tokens
+from sociolect.encoder.tokens import TokenIds
 from sociolect.settings.encoder import Pooling
 
 EPSILON = 1e-12
@@ -25,7 +25,7 @@ class Network:
     pooling: Pooling
     dtype: torch.dtype = torch.float32
 
-    def __call__(self, tokens: Tokens) -> Tensor:
+    def __call__(self, tokens: TokenIds) -> Tensor:
         """One float32 vector a post. Quickest when posts of one length are adjacent."""
         words = self.weights[WORDS]
         ids, positions, starts, lengths = (
@@ -42,7 +42,7 @@ class Network:
         sums = [posts.sum(1, dtype=torch.float32) for posts in _dense(states, tokens.lengths)]
         return torch.cat(sums) / lengths[:, None]
 
-    def _layer(self, name: str, states: Tensor, tokens: Tokens, kept: Tensor | None) -> Tensor:
+    def _layer(self, name: str, states: Tensor, tokens: TokenIds, kept: Tensor | None) -> Tensor:
         """With `kept`, only those rows, one of each post, go on."""
         keys, values = (self.linear(f"{name}.attention.{part}_lin", states) for part in "kv")
         if kept is not None:
@@ -52,7 +52,7 @@ class Network:
         hidden = self.linear(f"{name}.ffn.lin1", states, gelu=True)
         return self.norm(f"{name}.output_layer_norm", states, self.linear(f"{name}.ffn.lin2", hidden))
 
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, tokens: Tokens) -> Tensor:
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, tokens: TokenIds) -> Tensor:
         """Attention within each post, for a query from each token or from each post."""
         mixed = []
         for parts in zip(

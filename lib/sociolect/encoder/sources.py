@@ -20,7 +20,7 @@ from sociolect.encoder.folder import (
 from sociolect.errors import SettingsError
 from sociolect.settings.encoder import ENGLISH_ENCODER, ENGLISH_SHARE, MULTILINGUAL_ENCODER
 
-Source = Path | str
+EncoderSource = Path | str
 """A local folder, or a name on the hub."""
 
 _TORCH_WEIGHTS = "pytorch_model.bin"
@@ -32,7 +32,9 @@ def default_encoder(language_shares: Mapping[str, float]) -> str:
     return ENGLISH_ENCODER if language_shares.get("en", 0) >= ENGLISH_SHARE else MULTILINGUAL_ENCODER
 
 
-def assemble(source: Source, into: Path, tokenizer: Source | None = None, **changes: Any) -> Encoder:
+def assemble(
+    source: EncoderSource, into: Path, tokenizer: EncoderSource | None = None, **changes: Any
+) -> Encoder:
     """Link or convert the files of `source` into an empty folder, with `changes` to its manifest."""
     found = Encoder(into, str(source))
     folder = _local(source, [CONFIG, MANIFEST, HEAD], [WEIGHTS, _TORCH_WEIGHTS])
@@ -55,7 +57,7 @@ def assemble(source: Source, into: Path, tokenizer: Source | None = None, **chan
     return Encoder(into, found.name)
 
 
-def _local(source: Source, wanted: list[str], choices: list[str]) -> Path:
+def _local(source: EncoderSource, wanted: list[str], choices: list[str]) -> Path:
     """A folder with the `wanted` files that `source` has, and the first of `choices` that it has."""
     if isinstance(source, Path):
         return source
@@ -118,7 +120,7 @@ def _numpy_reads(path: Path) -> bool:
         return False
 
 
-def _add_tokenizer(source: Source, encoder: Encoder) -> Tokenizer:
+def _add_tokenizer(source: EncoderSource, encoder: Encoder) -> Tokenizer:
     folder = _local(source, [TOKENIZER_CONFIG], [TOKENIZER, _VOCABULARY])
     if not ((folder / TOKENIZER).exists() or (folder / _VOCABULARY).exists()):
         raise SettingsError(f"{source} has no tokenizer. Name its base model's with --encoder-tokenizer.")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sociolect.bundle.manifest import Manifest
 from sociolect.reporting.templating import templates
+from sociolect.traits.storage.manifest import ModelManifest
 
 
-def model_card(manifest: Manifest) -> str:
+def model_card(manifest: ModelManifest) -> str:
     """The card, in Markdown."""
     environment = templates()
     environment.filters["text"] = _as_text

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sociolect.bundle.manifest import Manifest
+from sociolect.analysis.prevalence import corrected_mean, corrected_shares
 from sociolect.reporting.plots import trust_plots
 from sociolect.reporting.templating import templates
 from sociolect.tables import SMALLEST_GROUP, Status
-from sociolect.traits.prevalence import corrected_mean, corrected_shares
+from sociolect.traits.storage.manifest import ModelManifest
 
 SIGNATURE = '<meta name="generator" content="sociolect">'
 
@@ -24,7 +24,7 @@ class Findings:
     """Counts by language and status."""
     record: dict[str, Any]
     """The record of the job that wrote the profiles; empty if they have none."""
-    model: Manifest | None
+    model: ModelManifest | None
     predictions: dict[str, dict[str, Any]]
     """A summary for each language that has enough scored users."""
     without_labelled: bool

@@ -67,12 +67,8 @@ class EmbedSettings(OutputOptions, PostsOptions, EmbedOptions):
     level: Literal["user", "post"] = Field("user", description="Write a row for each user or for each post")
 
 
-class KeepEncoderSettings(OutputOptions, PostsOptions, EncoderOptions):
-    """Choose or fit the encoder of a run, and keep it."""
-
-
-class TrainEncoderSettings(OutputOptions, PostsOptions, EncoderOptions):
-    """Train a user encoder on posts, without labels, starting from --encoder."""
+class EncoderTrainingOptions(Settings):
+    """How an encoder is trained."""
 
     method: Literal["head", "triplet", "contrastive"] = Field(
         "head", description="Fit a projection in closed form, or fine-tune with one of two losses"
@@ -120,10 +116,14 @@ class TrainEncoderSettings(OutputOptions, PostsOptions, EncoderOptions):
         return max(self.train_posts, ANCHORS + 1)
 
     @model_validator(mode="after")
-    def _leave_a_layer_to_train(self) -> "TrainEncoderSettings":
+    def _leave_a_layer_to_train(self) -> "EncoderTrainingOptions":
         if self.layers is not None and self.freeze_layers >= self.layers:
             raise ValueError("--freeze-layers must be less than --layers, or nothing would be trained")
         return self
+
+
+class TrainEncoderSettings(OutputOptions, PostsOptions, EncoderTrainingOptions, EncoderOptions):
+    """Train a user encoder on posts, without labels, starting from --encoder."""
 
 
 class EvaluateEncoderSettings(PrintOptions, PostsOptions, EncoderOptions):

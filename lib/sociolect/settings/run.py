@@ -1,17 +1,16 @@
 """The settings of the whole pipeline."""
 
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from sociolect.settings.base import INPUT, Location, OutputOptions, Settings
+from sociolect.settings.base import INPUT, Location, OutputOptions
 from sociolect.settings.encoder import EmbedOptions
 from sociolect.settings.inputs import PostsOptions
 from sociolect.settings.results import ReportOptions
 from sociolect.settings.traits import LearningOptions, ScoringOptions
 
 NO_ENCODER = "none"
-S = TypeVar("S", bound=Settings)
 
 
 class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, EmbedOptions, ReportOptions):
@@ -29,7 +28,3 @@ class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, 
         if self.encoder == NO_ENCODER and (self.recipe == "fused" or self.previous):
             raise ValueError("--recipe fused and --previous need embeddings, which --encoder none skips")
         return self
-
-    def for_stage(self, cls: type[S], **given: Any) -> S:
-        """A stage's settings: those of the run that it has, and `given`."""
-        return cls(**{name: value for name, value in self if name in cls.model_fields} | given)

@@ -122,16 +122,10 @@ class TrainSettings(OutputOptions, PostsOptions, LearningOptions):
         return self
 
 
-class ProfileSettings(OutputOptions, PostsOptions, ScoringOptions):
-    """The last stage of `run`, which may have no model."""
-
-    model: Annotated[Location | None, INPUT] = None
-    embeddings: Annotated[Location | None, INPUT] = Field(
-        None, description="A table from embed, to add to the profiles; a fused model needs one"
-    )
-
-
-class ScoreSettings(ProfileSettings):
+class ScoreSettings(OutputOptions, PostsOptions, ScoringOptions):
     """Predict every user's traits and write the profiles table."""
 
     model: Annotated[Location, INPUT] = Field(description="A model folder from train")
+    embeddings: Annotated[Location | None, INPUT] = Field(
+        None, description="A table from embed, to add to the profiles; a fused model needs one"
+    )

@@ -1,1 +1,1 @@
-"""Cleaning, language, tokens, lemmas and tags."""
+"""Cleaning, tokens, language and batches of users."""

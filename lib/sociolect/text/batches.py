@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sociolect.compiled import kernel, string_buffers
+from sociolect.runtime.compiled import kernel, string_buffers
 
 
 @dataclass(frozen=True)

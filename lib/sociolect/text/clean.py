@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sociolect.compiled import kernel, string_array, string_buffers
+from sociolect.runtime.compiled import kernel, string_array, string_buffers
 
 CLEANING_VERSION = 1
 LINK = "http"

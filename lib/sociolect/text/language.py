@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from sociolect.compiled import kernel, prefetch, string_buffers
+from sociolect.runtime.compiled import kernel, prefetch, string_buffers
 from sociolect.text.batches import UserBatch
 from sociolect.text.clean import LINK, MENTION
 

@@ -1,1 +1,1 @@
-"""Feature counts to traits: SVD, ensembles, calibration."""
+"""Models that predict users' traits from their posts."""

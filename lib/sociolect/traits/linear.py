@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from sociolect.features.evidence import Evidence
-from sociolect.features.weighting import Weighting
-from sociolect.traits.product import times
+from sociolect.traits.features.users import UserFeatures
+from sociolect.vectors.product import times
+from sociolect.vectors.weighting import Weighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +18,10 @@ class CountInput:
     weighting: Weighting
     per_post: bool = False
 
-    def vectors(self, evidence: Evidence) -> csr_array:
+    def vectors(self, features: UserFeatures) -> csr_array:
         if self.per_post:
-            return evidence.per_user(self.weighting.apply(evidence.counts), mean=True)
-        return self.weighting.apply(evidence.user_counts)
+            return features.per_user(self.weighting.apply(features.counts), mean=True)
+        return self.weighting.apply(features.user_counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +32,9 @@ class EmbeddingInput:
     scales: np.ndarray
     full_words: float
 
-    def vectors(self, evidence: Evidence) -> np.ndarray:
-        fade = np.minimum(evidence.words / self.full_words, 1).astype(np.float32)
-        return np.nan_to_num((evidence.embeddings - self.mean) * self.scales) * fade[:, None]
+    def vectors(self, features: UserFeatures) -> np.ndarray:
+        fade = np.minimum(features.words / self.full_words, 1).astype(np.float32)
+        return np.nan_to_num((features.embeddings - self.mean) * self.scales) * fade[:, None]
 
 
 Input = CountInput | EmbeddingInput
@@ -60,10 +60,10 @@ class LinearMap:
     blocks: tuple[Block, ...]
     bias: np.ndarray
 
-    def scores(self, evidence: Evidence) -> np.ndarray:
-        total = np.tile(self.bias.astype(np.float64), (len(evidence), 1))
+    def scores(self, features: UserFeatures) -> np.ndarray:
+        total = np.tile(self.bias.astype(np.float64), (len(features), 1))
         for block in self.blocks:
-            total[:, block.outputs] += times(block.source.vectors(evidence), block.weights)
+            total[:, block.outputs] += times(block.source.vectors(features), block.weights)
         return total
 
     def from_counts(self) -> "LinearMap":

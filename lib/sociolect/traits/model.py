@@ -8,8 +8,8 @@ import pyarrow as pa
 from scipy.special import softmax
 
 from sociolect.tables import Target
-from sociolect.traits.calibration import Calibration
-from sociolect.traits.drift import Markers
+from sociolect.traits.assess.calibration import Calibration
+from sociolect.traits.assess.drift import Markers
 from sociolect.traits.linear import LinearMap
 
 

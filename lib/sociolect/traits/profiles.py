@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from sociolect.features.evidence import Evidence
-from sociolect.features.featuriser import Featuriser, Writers
-from sociolect.features.rows import as_matrix
 from sociolect.tables import EMBEDDING, PROFILES, Status, Target, profiles_schema
 from sociolect.text.language import UNDETERMINED
+from sociolect.traits.features.featuriser import CleanedUsers, Featuriser
+from sociolect.traits.features.rows import as_matrix
+from sociolect.traits.features.users import UserFeatures
 from sociolect.traits.model import LanguageModel
 
 SCORES = pa.schema([*list(PROFILES)[:5], ("scores", pa.list_(pa.float64()))])
@@ -19,7 +19,7 @@ _SURE_OF_LANGUAGE = 5  # Words.
 
 
 def score_batch(
-    writers: Writers,
+    writers: CleanedUsers,
     featuriser: Featuriser,
     models: Mapping[str, LanguageModel],
     min_words: int | None,
@@ -81,7 +81,7 @@ def _predict(rows: pa.RecordBatch, model: LanguageModel, targets: Sequence[Targe
     fusion = model.scorer.from_embeddings()
     if fusion.blocks:
         embeddings = as_matrix(rows[EMBEDDING.name], len(fusion.blocks[0].weights))
-        scores += fusion.scores(Evidence(csr_array((len(rows), 0)), words, embeddings=embeddings))
+        scores += fusion.scores(UserFeatures(csr_array((len(rows), 0)), words, embeddings=embeddings))
     return model.columns(targets, scores, words)
 
 

@@ -1,0 +1,1 @@
+"""What profiles and posts say of populations."""

@@ -1,0 +1,22 @@
+"""The embed command."""
+
+from pyspark.sql import SparkSession
+
+from sociolect.encoder.spark.choice import open_encoder
+from sociolect.encoder.spark.embedding import write_embeddings
+from sociolect.encoder.spark.stored import read_previous
+from sociolect.inputs.spark.posts import load_posts
+from sociolect.runtime.publishing import Draft, publishes
+from sociolect.runtime.storage import locate
+from sociolect.settings.encoder import EmbedSettings
+
+
+@publishes
+def embed(spark: SparkSession, settings: EmbedSettings, draft: Draft) -> None:
+    """Write the embeddings table."""
+    posts = load_posts(spark, settings, draft)
+    encoder = open_encoder(spark, settings, posts, settings.lang)
+    previous = None
+    if settings.previous:
+        previous = read_previous(locate(spark, settings.previous), locate(spark, settings.out), encoder.id)
+    write_embeddings(posts, encoder, settings.precision, previous, draft, settings.level)

@@ -1,0 +1,18 @@
+"""`score`: the profiles table."""
+
+from pyspark.sql import SparkSession
+
+from sociolect.encoder.spark.stored import open_embeddings
+from sociolect.inputs.spark.posts import load_posts
+from sociolect.runtime.publishing import Draft, publishes
+from sociolect.settings.traits import ScoreSettings
+from sociolect.traits.spark.profiles import write_profiles
+from sociolect.traits.spark.stored import open_model
+
+
+@publishes
+def score(spark: SparkSession, settings: ScoreSettings, draft: Draft) -> None:
+    """Write the profiles table."""
+    model = open_model(spark, settings.model)
+    embeddings = open_embeddings(spark, settings.embeddings) if settings.embeddings else None
+    write_profiles(load_posts(spark, settings, draft), model, embeddings, settings, settings.lang, draft)

@@ -1,0 +1,1 @@
+"""Embedding and training with Spark."""

@@ -1,0 +1,43 @@
+"""Finding the encoder that a job's settings mean."""
+
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from sociolect.encoder.folder import Encoder
+from sociolect.encoder.sources import EncoderSource, assemble, default_encoder
+from sociolect.errors import SettingsError
+from sociolect.runtime.storage import locate, scratch_folder
+from sociolect.settings.encoder import EncoderOptions
+from sociolect.text.spark.languages import language_shares
+
+
+def open_encoder(
+    spark: SparkSession, settings: EncoderOptions, posts: DataFrame, lang: str | None
+) -> Encoder:
+    """The named encoder, or the default one for these posts, on the driver's disk."""
+    return assemble(
+        _source(spark, settings.encoder)
+        if settings.encoder
+        else default_encoder(language_shares(posts, lang)),
+        scratch_folder(),
+        _source(spark, settings.encoder_tokenizer) if settings.encoder_tokenizer else None,
+        encoder_text=settings.encoder_text,
+        max_tokens=settings.max_tokens,
+        embed_posts=settings.embed_posts,
+    )
+
+
+def describe(encoder: Encoder) -> dict[str, Any]:
+    """The encoder, for a job's record."""
+    return {"encoder_id": encoder.id, "encoder": {"name": encoder.name, **dict(encoder.manifest)}}
+
+
+def _source(spark: SparkSession, name: str) -> EncoderSource:
+    place = locate(spark, name)
+    if place.exists():
+        return Path(place.download())
+    if name.startswith(("/", ".", "~")) or ":" in name or name.count("/") > 1:
+        raise SettingsError(f"The encoder folder {place} does not exist.")
+    return name

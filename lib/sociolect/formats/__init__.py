@@ -1,1 +1,0 @@
-"""File formats and platform records, parsed without Spark."""

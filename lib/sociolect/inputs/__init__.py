@@ -1,0 +1,1 @@
+"""Files, tables and platforms' records, as posts and labels."""

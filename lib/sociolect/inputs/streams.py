@@ -1,0 +1,150 @@
+"""A file's bytes as a stream: decompressed, in UTF-8, and with its head at hand."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+import zstandard
+
+from sociolect.errors import DataError
+from sociolect.inputs.records import HEAD_BYTES
+
+BLOCK_BYTES = 2**20
+_ZSTD_WINDOW = 2**31
+_ZSTD_STEP = 2**12  # zstd can expand 32,768-fold, and its streaming call has no bound on output.
+_COMPRESSED_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$")
+_DAMAGE = (zstandard.ZstdError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
+
+
+@dataclass(frozen=True)
+class Content:
+    """A file's decompressed bytes: `head` is all of them if `is_whole`, and `rest` follows it."""
+
+    name: str
+    head: bytes
+    rest: Iterator[bytes]
+    is_compressed: bool = False
+    is_whole: bool = True
+
+    @property
+    def suffix(self) -> str:
+        """The name's extension, under that of the compression."""
+        return _COMPRESSED_SUFFIX.sub("", self.name.lower()).rpartition(".")[2]
+
+    def blocks(self) -> Iterator[bytes]:
+        return chain([self.head], self.rest)
+
+    def text(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BufferedReader(_Joined(self.blocks())), "utf-8", newline="")
+
+    def head_text(self) -> str:
+        """The head, less a character that its end cuts in two."""
+        return codecs.getincrementaldecoder("utf-8")().decode(self.head)
+
+    def extended(self, size: int) -> "Content":
+        """The same content with a head of `size` bytes."""
+        return _with_head(self.name, self.blocks(), self.is_compressed, size)
+
+    def read(self, limit: int) -> bytes | None:
+        """Everything, or None if that is more than `limit` bytes."""
+        whole = self.head if self.is_whole else self.extended(limit + 1).head
+        return whole if len(whole) <= limit else None
+
+    def in_utf8(self, encoding: str) -> "Content":
+        """The same text as UTF-8, without a byte-order mark."""
+        blocks = self.blocks()
+        if not is_utf8(encoding):
+            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+        content = _with_head(self.name, chain([first], blocks), self.is_compressed)
+        if b"\0" in content.head[:4] or content.head.startswith((b"\xff", b"\xfe")):
+            raise UnicodeError  # UTF-16 without a mark would pass for UTF-8 full of NULs.
+        return content
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def open_content(name: str, file: IO[bytes]) -> Content:
+    """Start reading a seekable file, whose first bytes tell whether it is compressed."""
+    magic = file.read(10)
+    file.seek(0)
+    stream: Any = file
+    if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
+        return _with_head(name, _zstd_blocks(file), True)
+    if magic.startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=file, mode="rb")
+    elif re.match(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", magic):
+        stream = bz2.BZ2File(file)
+    elif magic.startswith(b"\xfd7zXZ\0"):
+        stream = lzma.LZMAFile(file)  # noqa: SIM115
+    return _with_head(name, iter(partial(stream.read, BLOCK_BYTES), b""), stream is not file)
+
+
+@contextmanager
+def explained(name: str, encoding: str, flag: str = "--encoding") -> Iterator[None]:
+    """Turn a failure to read the file `name` into an error that says what to do."""
+    try:
+        yield
+    except EOFError:
+        raise DataError(f"{name} is truncated: it ends too early. Download or copy it again.") from None
+    except _DAMAGE as error:
+        raise DataError(f"{name} is damaged ({error}). Download or copy it again.") from None
+    except UnicodeError:
+        raise DataError(
+            f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its encoding with {flag}: "
+            "Excel on Windows writes cp1252, or utf-16 for Unicode text."
+        ) from None
+    except OSError as error:
+        raise DataError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+def _with_head(name: str, blocks: Iterator[bytes], is_compressed: bool, size: int = HEAD_BYTES) -> Content:
+    head = bytearray()
+    while len(head) < size and (block := next(blocks, None)) is not None:
+        head += block
+    return Content(name, bytes(head), blocks, is_compressed, len(head) < size)
+
+
+def _zstd_blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """Frame by frame, because the library's file reader takes a truncated frame for the end."""
+    decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
+    frame = decompressor.decompressobj()
+    for block in iter(partial(file.read, BLOCK_BYTES), b""):
+        for start in range(0, len(block), _ZSTD_STEP):
+            step = block[start : start + _ZSTD_STEP]
+            while step:
+                if frame.eof:
+                    frame = decompressor.decompressobj()
+                yield frame.decompress(step)
+                step = frame.unused_data if frame.eof else b""
+    if not frame.eof:
+        raise EOFError
+
+
+class _Joined(io.RawIOBase):
+    """Blocks as a readable file."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks = filter(None, blocks)
+        self._left = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._left = self._left or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(self._left))
+        buffer[:size], self._left = self._left[:size], self._left[size:]
+        return size

@@ -1,1 +1,0 @@
-"""One module a command: read, call stages, write. The only layer that knows paths."""

@@ -1,0 +1,1 @@
+"""The Spark session, storage, publishing, shipping, devices and progress."""

@@ -1,0 +1,46 @@
+"""Writing our tables, and reading them back against their contracts."""
+
+import re
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from sociolect.errors import DataError
+from sociolect.runtime.storage import Place
+
+
+def spark_schema(schema: pa.Schema) -> StructType:
+    """A table's contract in Spark's types."""
+    return from_arrow_schema(schema)
+
+
+def named(name: str) -> Column:
+    """The column with exactly this name, which may come from a user and hold dots or backticks."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def literal_uri(place: Place) -> str:
+    """A place's URI for Spark's readers, which would take brackets or stars in it for a glob."""
+    return re.sub(r"([\\{}\[\]*?])", r"\\\1", place.uri)
+
+
+def write_table(frame: DataFrame, folder: Place, **options: str) -> None:
+    """Write `frame` into a draft's folder, which may hold other files already."""
+    options["mapreduce.fileoutputcommitter.marksuccessfuljobs"] = "false"
+    frame.write.mode("append").options(**options).parquet(folder.uri)
+
+
+def read_table(place: Place, required: list[str], what: str) -> DataFrame:
+    """Read a Parquet table that must have the `required` columns; `what` names it in errors."""
+    try:
+        frame = place.spark.read.parquet(literal_uri(place) if place.exists() else place.uri)
+    except (PySparkException, Py4JJavaError):
+        raise DataError(f"{place} is not a Parquet table of {what}.") from None
+    if missing := [name for name in required if name not in frame.columns]:
+        raise DataError(f"{place} is not a table of {what}: it has no column {', '.join(missing)}.")
+    return frame

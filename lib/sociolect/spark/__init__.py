@@ -1,1 +1,0 @@
-"""The session, storage, readers, publishing and devices."""

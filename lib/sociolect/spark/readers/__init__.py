@@ -1,1 +1,0 @@
-"""Posts from tables and files, as a DataFrame."""

@@ -1,1 +1,0 @@
-"""Steps from DataFrame to DataFrame."""

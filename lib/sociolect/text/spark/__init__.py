@@ -1,0 +1,1 @@
+"""Whole users' posts on the executors."""

@@ -1,0 +1,1 @@
+"""Posts to hashed feature counts."""

@@ -1,0 +1,101 @@
+"""The one path from users' posts to counts, which training and scoring share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from sociolect.settings.linguistics import Family
+from sociolect.text.batches import UserBatch
+from sociolect.text.clean import clean_texts
+from sociolect.text.language import count_words, user_languages
+from sociolect.traits.features import ngrams
+from sociolect.traits.features.users import UserFeatures
+from sociolect.xrce import features as xrce
+from sociolect.xrce.annotator import Annotator
+
+
+@dataclass(frozen=True)
+class CleanedUsers:
+    """A batch of users with their texts cleaned, their words counted and their languages told."""
+
+    users: UserBatch
+    cleaned: pa.Array
+    post_words: np.ndarray
+    languages: np.ndarray
+
+    @property
+    def words(self) -> np.ndarray:
+        return np.add.reduceat(self.post_words, self.users.starts[:-1])
+
+    def columns(self) -> list[pa.Array]:
+        """`user_id`, `lang`, `n_posts` and `n_words`."""
+        numbers = map(pa.array, (self.users.n_posts, self.words))
+        return [self.users.user_ids, pa.array(self.languages, pa.string()), *numbers]
+
+    def take(self, users: np.ndarray) -> "CleanedUsers":
+        """The users at these ascending positions."""
+        if len(users) == len(self.users):
+            return self
+        rows = np.isin(self.users.owners, users)
+        return CleanedUsers(
+            self.users.take(users), self.cleaned.filter(rows), self.post_words[rows], self.languages[users]
+        )
+
+    def first(self, sizes: np.ndarray) -> "CleanedUsers":
+        """The first `sizes` of each user's posts, in an order that depends on the texts alone."""
+        users, rows = self.users.first(sizes)
+        return CleanedUsers(users, self.cleaned.take(rows), self.post_words[rows], self.languages)
+
+
+def clean_users(users: UserBatch, lang: str | None) -> CleanedUsers:
+    cleaned = clean_texts(users.posts["text"])
+    words = count_words(cleaned)
+    return CleanedUsers(users, cleaned, words, user_languages(users, cleaned, lang, words))
+
+
+@dataclass(frozen=True)
+class Featuriser:
+    """Counts n-grams for each user; or, given an annotator, XRCE's `families` for each post."""
+
+    max_posts: int
+    annotator: Annotator | None = None
+    families: tuple[Family, ...] = ()
+
+    @property
+    def ranges(self) -> Mapping[str, range]:
+        """The columns of each family."""
+        if self.annotator is None:
+            return ngrams.RANGES
+        return {family: xrce.RANGES[family] for family in self.families}
+
+    @property
+    def n_columns(self) -> int:
+        return xrce.N_COLUMNS if self.annotator else ngrams.N_COLUMNS
+
+    def evidence(self, writers: CleanedUsers) -> UserFeatures:
+        """The counts of users who all write one language."""
+        users = writers.users
+        if self.annotator is None:
+            return UserFeatures(ngrams.count_ngrams(writers.cleaned, users.starts), writers.words)
+        counts = xrce.count_features(
+            writers.cleaned, writers.languages[0], self.annotator, self.families, users.posts
+        )
+        return UserFeatures(csr_array(counts), writers.words, users.starts)
+
+
+def describe_featuriser(featuriser: Featuriser) -> dict[str, Any]:
+    """What a features table or a model records."""
+    return {
+        "max_posts": featuriser.max_posts,
+        "annotator": featuriser.annotator.description if featuriser.annotator else None,
+        "families": list(featuriser.families),
+    }
+
+
+def recorded_featuriser(described: dict[str, Any], annotator: Annotator | None) -> Featuriser:
+    """The inverse of `describe_featuriser`."""
+    return Featuriser(described["max_posts"], annotator, tuple(described["families"]))

@@ -1,0 +1,1 @@
+"""Training: the plan, the recipes and the solvers."""

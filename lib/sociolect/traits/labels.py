@@ -1,0 +1,70 @@
+"""One target's labels as numbers, and the one loss by which every kind of target is judged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from sociolect.tables import Target
+
+
+@dataclass(frozen=True)
+class TargetLabels:
+    """`values` are numbers, or positions in `target.classes`; NaN where a user has no label."""
+
+    target: Target
+    values: np.ndarray
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.target.kind == "numeric"
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(~np.isnan(self.values))
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """What a perfect prediction would be: users x 1 values, or users x classes indicators."""
+        if self.is_numeric:
+            return self.values[:, None]
+        return (self.values[:, None] == np.arange(len(self.target.classes))).astype(np.float64)
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a typical difference between scores."""
+        return float(np.nanstd(self.values)) or 1.0 if self.is_numeric else 1.0
+
+    def baseline(self, users: np.ndarray) -> np.ndarray:
+        """The scores that ignore the text: the mean of `users`, or the logarithms of their classes' shares."""
+        if self.is_numeric:
+            return self.matrix[users].mean(axis=0)
+        counts = self.matrix[users].sum(axis=0).clip(0.5)
+        return np.log(counts / counts.sum())
+
+    def centred(self, users: np.ndarray) -> np.ndarray:
+        """The labels of `users`, as regressions learn them."""
+        labels = self.matrix[users]
+        return ((labels - labels.mean(axis=0)) / self.unit).astype(np.float32)
+
+    def take(self, users: np.ndarray) -> "TargetLabels":
+        return TargetLabels(self.target, self.values[users])
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Scores as values, or as probabilities."""
+        return scores if self.is_numeric else softmax(scores, axis=1)
+
+    def squared_errors(self, scores: np.ndarray, users: np.ndarray) -> np.ndarray:
+        """Each user's squared error, which for classes is the Brier score."""
+        return np.square(self.predictions(scores) - self.matrix[users]).sum(axis=1)
+
+    def present(self) -> "TargetLabels":
+        """The same labels, without the classes that nobody has."""
+        if self.is_numeric:
+            return self
+        codes = np.unique(self.values[self.labelled])
+        target = Target(self.target.name, self.target.kind, tuple(self.target.classes[int(c)] for c in codes))
+        return TargetLabels(
+            target, np.where(np.isnan(self.values), np.nan, np.searchsorted(codes, self.values))
+        )

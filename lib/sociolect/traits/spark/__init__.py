@@ -1,0 +1,1 @@
+"""Counting, training and scoring with Spark."""

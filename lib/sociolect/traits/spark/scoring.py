@@ -1,0 +1,63 @@
+"""Scoring users on the executors."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sociolect.runtime.jvm import Shipped
+from sociolect.runtime.parquet import spark_schema
+from sociolect.runtime.totals import Totals
+from sociolect.tables import EMBEDDING, ENCODER_ID, Target, profiles_schema
+from sociolect.text.batches import UserBatch
+from sociolect.text.spark.users import map_users
+from sociolect.traits.features.featuriser import Featuriser, clean_users
+from sociolect.traits.model import LanguageModel
+from sociolect.traits.profiles import SCORES, profile_batch, score_batch
+from sociolect.traits.spark.features import needed_columns
+from sociolect.traits.storage.weights import load_models
+
+
+@dataclass(frozen=True)
+class ModelRef:
+    """What a task needs to score with. Without a folder, every user's status is `no_model`."""
+
+    featuriser: Featuriser
+    folder: Shipped | None = None
+    model_id: str | None = None
+    targets: tuple[Target, ...] = ()
+
+    def models(self) -> dict[str, LanguageModel]:
+        return load_models(self.folder.path, self.model_id) if self.folder else {}
+
+
+def score_users(
+    posts: DataFrame,
+    model: ModelRef,
+    embeddings: DataFrame | None,
+    lang: str | None,
+    min_words: int | None,
+    totals: Totals,
+) -> DataFrame:
+    """Predict every user's traits: one row a user, in the profiles schema."""
+    posts, cap = needed_columns(posts, model.featuriser), model.featuriser.max_posts
+    schema = profiles_schema(model.targets)
+
+    def score(users: UserBatch) -> pa.RecordBatch:
+        return score_batch(clean_users(users, lang), model.featuriser, model.models(), min_words, totals.add)
+
+    def finish(scored: pa.RecordBatch) -> pa.RecordBatch:
+        return profile_batch(scored, model.models(), model.targets, model.model_id)
+
+    if embeddings is None:
+        return map_users(posts, lambda users: finish(score(users)), schema, cap)
+
+    def finish_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, batches):
+            totals.add({("users", "without_embedding"): batch[EMBEDDING.name].null_count})
+            yield finish(batch)
+
+    # Joined any earlier, an embedding would be copied to each of its user's posts.
+    joined = map_users(posts, score, SCORES, cap).join(embeddings, "user_id", "left")
+    return joined.mapInArrow(finish_all, spark_schema(pa.schema([*schema, EMBEDDING, ENCODER_ID])))

@@ -1,0 +1,1 @@
+"""Weighting counts, and the sparse linear algebra that every model uses."""

@@ -1,0 +1,122 @@
+"""From hashed counts to the vectors that models see: pruned, weighted and normalised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sociolect.runtime.compiled import kernel
+
+Counting = Literal["absolute", "log", "binary"]
+Norm = Literal["none", "sum", "length"]
+_TABULATED = 256  # Counts below this have their logarithm looked up.
+_LOGS = (1 + np.log(np.arange(_TABULATED).clip(1))).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """How the counts in columns `start` to `end` become a vector with an entry for each of `columns`."""
+
+    start: int
+    end: int
+    columns: np.ndarray
+    """The columns that pruning kept."""
+    scales: np.ndarray
+    """A factor for each kept column, and last the one with which all others count toward the norm."""
+    counting: Counting
+    norm: Norm
+
+    def apply(self, counts: csr_array) -> csr_array:
+        """Weigh `counts`, in whose rows the entries from `start` to `end` must be adjacent."""
+        flags = (self.counting == "log", self.counting == "binary", self.norm == "sum", self.norm == "length")
+        rows = _weigh(
+            counts.indptr, counts.indices, counts.data, self.start, self._slots, self.scales, *flags
+        )
+        return sparse_rows(*rows, len(self.columns))
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        slots = np.full(self.end - self.start + 1, len(self.columns), np.uint32)
+        slots[self.columns - self.start] = np.arange(len(self.columns))
+        return slots
+
+
+def fit_tfidf(
+    counts: csr_array, blocks: Sequence[range], min_users: int, most: int | None = None
+) -> list[Weighting]:
+    """For each block of columns: log tf-idf of the `most` commonest, at unit length."""
+    users_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    return tfidf_from_frequencies(users_with, counts.shape[0], blocks, min_users, most)
+
+
+def tfidf_from_frequencies(
+    users_with: np.ndarray, n_users: int, blocks: Sequence[range], min_users: int, most: int | None
+) -> list[Weighting]:
+    """The same, given how many users have each column."""
+    weightings = []
+    for block in blocks:
+        kept = (
+            np.flatnonzero(users_with[block.start : block.stop] >= min_users).astype(np.int32) + block.start
+        )
+        kept = kept[np.argsort(-users_with[kept], kind="stable")[:most]]  # The commonest share cache lines.
+        scales = 1 + np.log((n_users + 1) / (np.append(users_with[kept], 1) + 1))
+        weightings.append(
+            Weighting(block.start, block.stop, kept, scales.astype(np.float32), "log", "length")
+        )
+    return weightings
+
+
+def sparse_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, n_columns: int) -> csr_array:
+    """A sparse matrix on these very arrays. SciPy's constructor would copy those that are slices."""
+    matrix = csr_array((len(indptr) - 1, n_columns), dtype=np.float32)
+    kind = np.int32 if indptr[-1] < 2**31 else np.int64
+    matrix.indptr, matrix.indices = indptr.astype(kind), indices.astype(kind, copy=False)
+    matrix.data = values
+    return matrix
+
+
+@kernel
+def _weigh(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    counts: np.ndarray,
+    start: int,
+    slots: np.ndarray,
+    scales: np.ndarray,
+    log: bool,
+    binary: bool,
+    unit_sum: bool,
+    unit_length: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends = np.zeros(len(indptr), np.int64)
+    kept, values = np.empty(len(indices) + 1, np.int32), np.empty(len(indices) + 1, np.float32)
+    n, pruned, outside = 0, len(scales) - 1, np.uint32(len(slots) - 1)
+    for row in range(len(indptr) - 1):
+        columns = indices[indptr[row] : indptr[row + 1]]
+        first, last = np.searchsorted(columns, start), np.searchsorted(columns, start + outside)
+        columns, row_counts = columns[first:last], counts[indptr[row] + first : indptr[row] + last]
+        row_slots, row_values = kept[n : n + len(columns)], values[n : n + len(columns)]
+        # Each lookup has a loop to itself, so that the processor can wait for many cache misses at once.
+        for k in range(len(columns)):
+            row_slots[k] = slots[min(np.uint32(columns[k] - start), outside)]
+        for k in range(len(columns)):
+            row_values[k] = scales[np.uint32(row_slots[k])]
+        total = 0.0
+        for k in range(len(columns)):
+            slot, value, count = row_slots[k], row_values[k], row_counts[k]
+            if log:
+                value *= _LOGS[np.uint32(count)] if count < _TABULATED else np.float32(1) + np.log(count)
+            elif not binary:
+                value *= count
+            total += value * value if unit_length else value
+            kept[np.uint64(n)], values[np.uint64(n)] = slot, value
+            n += slot != pruned
+        if (unit_sum or unit_length) and total > 0:
+            factor = np.float32(1 / (np.sqrt(total) if unit_length else total))
+            for k in range(n - ends[row]):
+                row_values[k] *= factor
+        ends[row + 1] = n
+    return ends, kept[:n], values[:n]

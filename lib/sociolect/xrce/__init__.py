@@ -1,0 +1,1 @@
+"""The XRCE system: annotators, taggers, lexicons, translation, its features and its learner."""

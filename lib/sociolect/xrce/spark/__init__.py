@@ -1,0 +1,1 @@
+"""Annotating and translating with Spark and Spark NLP."""
