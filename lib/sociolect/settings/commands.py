@@ -26,6 +26,9 @@ COMMANDS = {
     "train-tagger": "linguistics:TrainTaggerSettings",
     "translate": "translation:TranslateSettings",
     "evaluate": "results:EvaluateSettings",
+    "estimate": "estimates:EstimateSettings",
+    "correlate": "words:CorrelateSettings",
+    "dictionary": "words:DictionarySettings",
     "report": "results:ReportSettings",
     "doctor": "cluster:DoctorSettings",
 }

@@ -1,0 +1,5 @@
+"""spark-submit jobs/correlate.py --posts POSTS --labels LABELS --out TABLE"""
+
+from sociolect.cli import submit
+
+submit("correlate")
