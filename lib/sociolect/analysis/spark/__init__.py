@@ -1,0 +1,1 @@
+"""Analyses whose sums are made on the executors."""
