@@ -1,10 +1,7 @@
-import numpy as np
 import pandas as pd
 import py3langid
-import pyarrow as pa
 import pytest
 
-from sociolect.text.language import count_words
 from sociolect.traits.features.featuriser import clean_users
 from tests.traits.harness import users_of
 
@@ -39,7 +36,7 @@ def test_most_words_win_rather_than_most_posts():
 
 
 def test_the_setting_beats_tags_and_tags_beat_detection():
-    assert language_of([("es", SENTENCES["en"]), (None, SENTENCES["en"])]) == "es"
+    assert language_of([("es", SENTENCES["en"]), (None, "thank you")]) == "es"
     assert language_of([("es", SENTENCES["en"])], "nl") == "nl"
 
 
@@ -47,6 +44,17 @@ def test_no_words_give_no_language():
     assert language_of([(None, "😀 https://example.com/a @someone")]) == "und"
 
 
-def test_words_are_counted_without_placeholders_or_symbols():
-    texts = pa.array(["@user it's 5 o'clock - http :)", "", "今日は", "así ¡sí!"])
-    np.testing.assert_array_equal(count_words(texts), [3, 0, 3, 2])
+@pytest.mark.parametrize("n_untagged", [2, 200])
+def test_untagged_posts_outvote_a_few_tagged_ones(n_untagged):
+    untagged = [(None, f"{SENTENCES['en']} {n}") for n in range(n_untagged)]
+    assert language_of([("tl", SENTENCES["en"]), *untagged]) == "en"
+
+
+def test_tags_and_detection_add_up():
+    posts = [("es", SENTENCES["es"])] * 30 + [(None, SENTENCES["es"])] * 30 + [("nl", SENTENCES["nl"])] * 45
+    assert language_of(posts) == "es"
+
+
+def test_a_sample_without_words_does_not_leave_the_vote_to_the_tags():
+    wordless = [(None, "😀" * n) for n in range(1, 300)]
+    assert language_of([("tl", "ok"), (None, SENTENCES["de"]), *wordless]) == "de"

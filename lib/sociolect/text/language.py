@@ -1,4 +1,4 @@
-"""How many words each user wrote, and in which language."""
+"""The language that each user writes in."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,66 +10,78 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from sociolect.runtime.compiled import kernel, prefetch, string_buffers
 from sociolect.text.batches import UserBatch
-from sociolect.text.clean import LINK, MENTION
+from sociolect.text.words import count_words, placeholder_length
+
+__all__ = ["UNDETERMINED", "count_words", "user_languages"]
 
 UNDETERMINED = "und"
 _SAMPLE = 12  # Posts detected at first; all of a user's are where these disagree.
 _CLEAR_SHARE = 0.75
 _BYTES = 400  # Of each post, for detection.
 _ABREAST = 32
+_WORDLESS = 2.0**-20  # The weight that lets a tag count even on a post without words.
 # A few words fit many languages, so those that most posts are written in start ahead (in nats).
 _HEAD_START = {"en": 14.0, "es": 11.0, "it": 10.0, "nl": 10.0, "pt": 8.0, "fr": 8.0, "de": 8.0}
-_LINK, _MENTION = (np.frombuffer(placeholder.encode(), np.uint8) for placeholder in (LINK, MENTION))
-# The first byte of a UTF-8 letter or digit: 1 in scripts with spaces, 2 in Chinese and Japanese.
-_LETTER = np.array([chr(byte).isalnum() for byte in range(128)] + [0] * 128, np.uint8)
-_LETTER[0xC3:0xE2] = _LETTER[0xEA:0xEE] = 1
-_LETTER[0xE3:0xEA] = 2
-
-
-def count_words(cleaned: pa.Array) -> np.ndarray:
-    """Words in each text. Links and mentions are none; each Chinese or Japanese character is one."""
-    return _count_words(*string_buffers(cleaned))
 
 
 def user_languages(
     users: UserBatch, cleaned: pa.Array, lang: str | None, words: np.ndarray | None = None
 ) -> np.ndarray:
-    """Each user's language: `lang`, else that of most of their words, by the posts' tags or by detection."""
+    """Each user's language: `lang`, else that of most of their words, by a post's tag or else by detection."""
     if lang:
         return np.full(len(users), lang, object)
     words = count_words(cleaned) if words is None else words
-    owners = users.owners
-    languages = np.full(len(users), UNDETERMINED, object)
-    if "lang" in users.posts.schema.names and users.posts["lang"].null_count < len(owners):
-        names = pc.unique(users.posts["lang"]).drop_null().sort()
-        tags = pc.index_in(users.posts["lang"], names).fill_null(-1).to_numpy()
-        # The small extra lets a tag count even on a post without words.
-        winners, _ = _vote(users.starts, tags, words + 2.0**-20, len(names))
-        languages[winners >= 0] = names.to_numpy(zero_copy_only=False)[winners[winners >= 0]]
-    untagged = languages == UNDETERMINED
-    if untagged.any():
-        languages[untagged] = _detect_users(users, cleaned, words, untagged[owners] & (words > 0))[untagged]
+    names, tags = [], np.full(len(words), -1, np.int64)
+    if "lang" in users.posts.schema.names and users.posts["lang"].null_count < len(words):
+        distinct = pc.unique(users.posts["lang"]).drop_null().sort()
+        names = distinct.to_pylist()
+        tags[:] = pc.index_in(users.posts["lang"], distinct).fill_null(-1).to_numpy()
+    winners, shares = _vote(users.starts, tags, words + _WORDLESS, len(names))
+    languages = np.array([*names, UNDETERMINED], object)[winners]
+    tagged, untagged = _by_user(users, words * (tags >= 0)), _by_user(users, words * (tags < 0))
+    # Detection cannot overturn a tag that has most of all the words.
+    undecided = (untagged > 0) & (2 * shares * tagged <= tagged + untagged)
+    if undecided.any():
+        languages[undecided] = _vote_with_detection(users, cleaned, words, tags, names, undecided)[undecided]
     return languages
 
 
-def _detect_users(users: UserBatch, cleaned: pa.Array, words: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    detector, owners = _detector(), users.owners
+def _by_user(users: UserBatch, values: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(values, users.starts[:-1])
+
+
+def _vote_with_detection(
+    users: UserBatch,
+    cleaned: pa.Array,
+    words: np.ndarray,
+    tags: np.ndarray,
+    names: list[str],
+    wanted: np.ndarray,
+) -> np.ndarray:
+    """The `wanted` users' languages. A sample stands for all of a user's untagged posts, if the vote is clear."""
+    detector, owners, is_untagged = _detector(), users.owners, tags < 0
+    candidates = [*detector.names, *(name for name in names if name not in detector.names)]
+    choices = np.array([*map(candidates.index, names), -1])[tags]
     in_sample = np.ones(len(owners), bool)
     if np.diff(users.starts).max() > _SAMPLE:
-        in_sample[users.shuffled()] = np.arange(len(owners)) - users.starts[owners] < _SAMPLE
-    found = np.full(len(owners), -1, np.int32)
+        order = users.shuffled()
+        untagged_before = np.cumsum(is_untagged[order]) - is_untagged[order]
+        in_sample[order] = untagged_before - untagged_before[users.starts[owners]] < _SAMPLE
+    untagged_words = words * is_untagged
     for _ in range(2):
-        rows = np.flatnonzero(wanted & in_sample & (found < 0))
-        found[rows] = _detect(*string_buffers(cleaned), rows, *detector.tables)
-        winners, shares = _vote(users.starts, found, words.astype(np.float64), len(detector.names) - 1)
-        in_sample = (shares < _CLEAR_SHARE)[owners]
-    return detector.names[winners]
+        rows = np.flatnonzero(wanted[owners] & in_sample & (choices < 0) & (words > 0))
+        choices[rows] = _detect(*string_buffers(cleaned), rows, *detector.tables)
+        detected = _by_user(users, untagged_words * (choices >= 0))
+        scale = _by_user(users, untagged_words) / np.maximum(detected, 1)
+        weights = np.where(is_untagged, words * scale[owners], words)
+        winners, shares = _vote(users.starts, choices, weights, len(candidates))
+        in_sample = ((shares < _CLEAR_SHARE) | (detected == 0))[owners]
+    return np.array([*candidates, UNDETERMINED], object)[winners]
 
 
 @dataclass(frozen=True)
 class _Detector:
-    names: np.ndarray
-    """Language codes, and last the one for no language."""
+    names: list[str]
     tables: tuple[np.ndarray, ...]
 
 
@@ -80,42 +92,9 @@ def _detector() -> _Detector:
     priors = model.nb_pc + [_HEAD_START.get(name, -1e6 * (name == "zxx")) for name in model.nb_classes]
     automaton = (np.asarray(table) for table in (model.tk_nextmove, model.tk_row, model.tk_output))
     return _Detector(
-        np.array([*model.nb_classes, UNDETERMINED], object),
+        list(model.nb_classes),
         (*automaton, model.nb_ptc.astype(np.float32), priors.astype(np.float32)),
     )
-
-
-@kernel
-def _placeholder_length(text: np.ndarray, at: int) -> int:
-    """The length of the link or mention placeholder at `at`, or 0."""
-    placeholder = _MENTION if text[at] == _MENTION[0] else _LINK
-    if at + len(placeholder) > len(text):
-        return 0
-    for k in range(len(placeholder)):
-        if text[at + k] != placeholder[k]:
-            return 0
-    return len(placeholder)
-
-
-@kernel
-def _count_words(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    counts = np.zeros(len(offsets) - 1, np.int64)
-    for row in range(len(counts)):
-        text = data[offsets[row] : offsets[row + 1]]
-        at, words, counted = 0, 0, False
-        while at < len(text):
-            byte = text[at]
-            if byte == _MENTION[0] or (byte == _LINK[0] and not counted):
-                length = _placeholder_length(text, at)
-                if length:
-                    at += length
-                    continue
-            letter = _LETTER[byte]
-            words += (letter == 2) | ((letter == 1) & (not counted))
-            counted = (byte > 32) & (counted | (letter > 0))
-            at += 1
-        counts[row] = words
-    return counts
 
 
 @kernel
@@ -150,7 +129,7 @@ def _own_text(text: np.ndarray, out: np.ndarray) -> int:
     """Copy `text` in lower case and without placeholders; return its length."""
     at = n = 0
     while at < len(text):
-        length = _placeholder_length(text, at)
+        length = placeholder_length(text, at)
         out[n] = text[at] | (32 if 65 <= text[at] <= 90 else 0)
         n += length == 0
         at += max(length, 1)

@@ -11,7 +11,9 @@ from scipy.sparse import csr_array
 from sociolect.settings.linguistics import Family
 from sociolect.text.batches import UserBatch
 from sociolect.text.clean import clean_texts
-from sociolect.text.language import count_words, user_languages
+from sociolect.text.language import user_languages
+from sociolect.text.tokens import TOKENIZER_VERSION
+from sociolect.text.words import count_words
 from sociolect.traits.features import ngrams
 from sociolect.traits.features.users import UserFeatures
 from sociolect.xrce import features as xrce
@@ -51,9 +53,10 @@ class CleanedUsers:
         return CleanedUsers(users, self.cleaned.take(rows), self.post_words[rows], self.languages)
 
 
-def clean_users(users: UserBatch, lang: str | None) -> CleanedUsers:
+def clean_users(users: UserBatch, lang: str | None, tokenizer: int = TOKENIZER_VERSION) -> CleanedUsers:
+    """Give the featuriser's `tokenizer`, so that a stored model gets the word counts it was trained on."""
     cleaned = clean_texts(users.posts["text"])
-    words = count_words(cleaned)
+    words = count_words(cleaned, tokenizer)
     return CleanedUsers(users, cleaned, words, user_languages(users, cleaned, lang, words))
 
 
@@ -64,6 +67,7 @@ class Featuriser:
     max_posts: int
     annotator: Annotator | None = None
     families: tuple[Family, ...] = ()
+    tokenizer: int = TOKENIZER_VERSION
 
     @property
     def ranges(self) -> Mapping[str, range]:
@@ -80,7 +84,9 @@ class Featuriser:
         """The counts of users who all write one language."""
         users = writers.users
         if self.annotator is None:
-            return UserFeatures(ngrams.count_ngrams(writers.cleaned, users.starts), writers.words)
+            return UserFeatures(
+                ngrams.count_ngrams(writers.cleaned, users.starts, self.tokenizer), writers.words
+            )
         counts = xrce.count_features(
             writers.cleaned, writers.languages[0], self.annotator, self.families, users.posts
         )
@@ -93,9 +99,12 @@ def describe_featuriser(featuriser: Featuriser) -> dict[str, Any]:
         "max_posts": featuriser.max_posts,
         "annotator": featuriser.annotator.description if featuriser.annotator else None,
         "families": list(featuriser.families),
+        "tokenizer": featuriser.tokenizer,
     }
 
 
 def recorded_featuriser(described: dict[str, Any], annotator: Annotator | None) -> Featuriser:
-    """The inverse of `describe_featuriser`."""
-    return Featuriser(described["max_posts"], annotator, tuple(described["families"]))
+    """The inverse of `describe_featuriser`. Format 1 recorded no tokenizer, and had the first."""
+    return Featuriser(
+        described["max_posts"], annotator, tuple(described["families"]), described.get("tokenizer", 1)
+    )

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sociolect.runtime.compiled import AHEAD, kernel, prefetch, string_buffers
 from sociolect.text.batches import mix
 from sociolect.text.hashing import MULTIPLIER, hash_characters, to_column
-from sociolect.text.tokens import GAP, SYMBOL, UPPER, alphabet, decode, kind_of, token_end
+from sociolect.text.tokens import GAP, SYMBOL, TOKENIZER_VERSION, UPPER, alphabet, decode, kind_of, token_end
 from sociolect.vectors.weighting import sparse_rows
 
 # Each family hashes into its own range of columns, so a column's family is known from its index.
@@ -25,7 +25,7 @@ RANGES = {
 _POST_LENGTH, _WORD_LENGTH, _FIRST, _LAST, _CAPITALISED, _CAPITALS, _STRETCHED = 0, 12, 28, 33, 38, 39, 40
 
 
-def count_ngrams(cleaned: pa.Array, starts: np.ndarray) -> csr_array:
+def count_ngrams(cleaned: pa.Array, starts: np.ndarray, tokenizer: int = TOKENIZER_VERSION) -> csr_array:
     """Feature counts, with a row for each run of texts from `starts[i]` to `starts[i + 1]`.
 
     A row's indices are not sorted, but its families come in the order of `RANGES`.
@@ -39,13 +39,13 @@ def count_ngrams(cleaned: pa.Array, starts: np.ndarray) -> csr_array:
         np.empty(room, np.float32),
     )
     longest = np.diff(offsets).max(initial=0)
-    _count(data, offsets, starts, longest, *alphabet(), _TALLY.counts, indptr, indices, values)
+    _count(data, offsets, starts, longest, *alphabet(tokenizer), _TALLY.counts, indptr, indices, values)
     return sparse_rows(indptr, indices[: indptr[-1]], values[: indptr[-1]], N_COLUMNS)
 
 
-def word_columns(words: pa.Array) -> np.ndarray:
+def word_columns(words: pa.Array, tokenizer: int = TOKENIZER_VERSION) -> np.ndarray:
     """The column of each word; -1 for a text that is not one token."""
-    counts = count_ngrams(words, np.arange(len(words) + 1))[:, _WORDS:_PAIRS]
+    counts = count_ngrams(words, np.arange(len(words) + 1), tokenizer)[:, _WORDS:_PAIRS]
     single = counts.sum(axis=1) == 1
     columns = np.full(len(words), -1)
     columns[single] = counts.indices[counts.indptr[:-1][single]] + _WORDS
