@@ -52,7 +52,7 @@ def _overview() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for command in COMMANDS:
-        commands.add_parser(command, help=settings_class(command).__doc__)
+        commands.add_parser(command, help=str(settings_class(command).__doc__).replace("%", "%%"))
     return parser
 
 
