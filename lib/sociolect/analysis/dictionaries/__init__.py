@@ -1,0 +1,1 @@
+"""Dictionaries of words in categories, such as LIWC's, and weighted lexica."""

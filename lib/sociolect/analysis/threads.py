@@ -1,0 +1,59 @@
+"""A table of posts in this process: cut into batches, which threads work on while kernels release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_BATCH_BYTES = 4 * 2**20
+_BYTES_A_ROW = 64  # Keeps a batch of very short posts from having millions of rows.
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on all cores. It runs only a little ahead of its reader, so that few results wait in memory."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * pa.cpu_count():
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def post_batches(posts: pa.Table) -> list[pa.RecordBatch]:
+    """The posts in their order, a few megabytes at a time."""
+    return _cut(posts, np.arange(len(posts)))
+
+
+def batches_by_user(posts: pa.Table) -> list[pa.RecordBatch]:
+    """The posts a few megabytes at a time, with each user's adjacent and in one batch."""
+    users = pc.index_in(posts["user_id"], pc.unique(posts["user_id"])).to_numpy()
+    if (np.diff(users) < 0).any():
+        # Arrow joins a column's chunks to reorder it, and a plain string array holds only 2 GB.
+        wide = posts.set_column(
+            posts.column_names.index("text"), "text", posts["text"].cast(pa.large_string())
+        )
+        order = np.argsort(users, kind="stable")
+        posts, users = wide.take(order), users[order]
+    return _cut(posts, np.flatnonzero(np.diff(users, prepend=-1)))
+
+
+def _cut(posts: pa.Table, allowed: np.ndarray) -> list[pa.RecordBatch]:
+    """Batches of about `_BATCH_BYTES`, which start only at the `allowed` rows."""
+    if not len(posts):
+        return []
+    sizes = pc.binary_length(posts["text"]).fill_null(0).to_numpy().astype(np.int64) + _BYTES_A_ROW
+    batch_numbers = (np.cumsum(sizes) - sizes)[allowed] // _BATCH_BYTES
+    starts = allowed[np.flatnonzero(np.diff(batch_numbers, prepend=-1))]
+    lengths = np.diff(starts, append=len(posts))
+    return [
+        posts.slice(start, length).combine_chunks().to_batches()[0]
+        for start, length in zip(starts, lengths, strict=True)
+    ]
