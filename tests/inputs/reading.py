@@ -6,10 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 from sociolect.inputs.labels import make_labels
+from sociolect.inputs.local import read_local_posts
 from sociolect.inputs.posts import read_records
 from sociolect.inputs.records import Reading
 from sociolect.inputs.user_tables import read_user_table
-from sociolect.settings.inputs import LabelsOptions
+from sociolect.settings.inputs import LabelsOptions, PostsOptions
 
 SAMPLES = Path(__file__).parent / "samples"
 FIVE_POSTS = {
@@ -31,8 +32,24 @@ def records(content, name="posts", span=None, **reading):
     return list(read_records(name, io.BytesIO(as_bytes(content)), Reading(**reading), span))
 
 
+def is_post(record):
+    """Notices of deletion have no reason either, until they have met their posts."""
+    return record.reason is None and bool(record.text)
+
+
 def posts(content, name="posts", **reading):
-    return [(r.user_id, r.text) for r in records(content, name, **reading) if r.reason is None]
+    return [(r.user_id, r.text) for r in records(content, name, **reading) if is_post(r)]
+
+
+def read(location, **settings):
+    """What `ingest` would keep of a path, as rows, and its drops."""
+    found = read_local_posts(PostsOptions(posts=location, **settings))
+    assert found.tally.kept == len(found.table)
+    return found.table.to_pylist(), dict(found.tally.dropped)
+
+
+def texts(rows):
+    return sorted((row["user_id"], row["text"]) for row in rows)
 
 
 def reasons(content, name="posts", **reading):

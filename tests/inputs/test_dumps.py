@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sociolect.errors import DataError
 from sociolect.inputs.markup import from_html, from_markdown
-from tests.inputs.reading import SAMPLES, as_bytes, posts, reasons, records
+from tests.inputs.reading import SAMPLES, as_bytes, posts, read, reasons, records
 
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
 
@@ -43,12 +43,12 @@ def event(operation, **record):
 
 
 def test_the_reddit_sample():
-    found = records((SAMPLES / "dumps/reddit.zst").read_bytes())
-    assert [(r.user_id, r.text, r.created_at) for r in found if not r.reason] == [
-        ("kim", "mine & only mine", 1_600_000_000 * 10**6),
-        ("lee", "cut emoji \ufffd", 1_600_000_004 * 10**6),
+    rows, dropped = read(SAMPLES / "dumps/reddit.zst")
+    assert [(row["user_id"], row["text"], row["created_at"].timestamp()) for row in rows] == [
+        ("kim", "mine & only mine", 1_600_000_000),
+        ("lee", "cut emoji \ufffd", 1_600_000_004),
     ]
-    assert [r.reason for r in found if r.reason] == ["deleted_user", "deleted_post", "bot"]
+    assert dropped == {"deleted_user": 1, "deleted_post": 1, "bot": 1}
 
 
 def test_the_same_words_come_alike_from_every_platform():
@@ -160,7 +160,7 @@ def test_a_table_is_not_taken_for_a_platform_and_the_flag_decides():
 def test_damage_to_one_record_of_a_dump_costs_only_that_record():
     content = as_bytes([comment("a"), comment("BAD"), comment(["x"]), comment("b", created_utc="soon")])
     found = reasons(content.replace(b"BAD", b"\xe9!"))
-    assert found == {"kept": 1, "not_utf8": 1, "unexpected_fields": 1, "unreadable_time": 1}
+    assert found == {"kept": 2, "not_utf8": 1, "unexpected_fields": 1}
 
 
 @pytest.mark.parametrize("compress", COMPRESSORS)

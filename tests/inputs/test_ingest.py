@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-import sociolect
 from sociolect.errors import DataError, SettingsError
 from sociolect.inputs.records import Reason
 from sociolect.inputs.spark import files, tally
@@ -26,31 +25,6 @@ from sociolect.text.spark.users import group_by_user
 from tests.inputs.reading import FIVE_POSTS, SAMPLES, as_bytes
 
 KEY = "a key for the tests only"
-
-
-@pytest.fixture
-def ingest(spark, tmp_path):
-    def run(posts, out="out", **settings):
-        record = sociolect.ingest(posts=posts, out=tmp_path / out, spark=spark, **settings)
-        counts, table = record["counts"]["posts"], pq.read_table(tmp_path / out)
-        assert counts["in"] == counts["kept"] + sum(counts["dropped"].values())
-        assert counts["kept"] == len(table)
-        return table, counts["dropped"]
-
-    return run
-
-
-@pytest.fixture
-def write(tmp_path):
-    def to(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table(content), path) if isinstance(content, dict) else path.write_bytes(
-            as_bytes(content)
-        )
-        return path
-
-    return to
 
 
 @pytest.fixture
@@ -72,8 +46,12 @@ def rows(table, *names):
 
 
 def test_samples_of_every_kind_in_one_folder(ingest, write):
-    for path in [*(SAMPLES / "posts").iterdir(), *(SAMPLES / "dumps").iterdir()]:
-        if path.suffix != ".parquet" and "cut-short" not in path.name:
+    for path in [
+        *(SAMPLES / "posts").iterdir(),
+        SAMPLES / "dumps/reddit.zst",
+        SAMPLES / "dumps/bluesky-jetstream.jsonl",
+    ]:
+        if path.suffix != ".parquet":
             folder = write(f"in/{path.name}", path.read_bytes()).parent
     write("in/README.md", "Not posts.")
     table, dropped = ingest(folder)
@@ -220,7 +198,7 @@ def test_many_tasks_count_many_reasons_exactly(spark):
         f"array{tuple(names)}[int(id * id % 97 % 20)] as reason"
     )
     expected = Counter(names[n * n % 97 % 20] for n in range(5000))
-    assert tally._tally(rows.agg(*tally._counts()).first().asDict()).dropped == expected
+    assert tally._reasons(rows.agg(*tally._counts()).first().asDict()) == expected
 
 
 def test_an_archive_is_decompressed_once(load, write):
@@ -252,7 +230,9 @@ def test_period_exclusions_and_hashed_ids(spark, ingest, write, tmp_path, monkey
     table, dropped = ingest(tmp_path / "in", exclude_users=write("eve.txt", "eve\n"), **settings)
     assert sorted(table["user_id"].to_pylist()) == sorted(hashed.values())
     assert dropped == {"outside_period": 2, "no_time": 1, "excluded_user": 2, "no_text": 1}
-    assert pq.read_table(tmp_path / "out/_rejected")["file"].to_pylist() == [f"{tmp_path}/in/USER.csv"]
+    assert pq.read_table(tmp_path / "out/_rejected")["file"].to_pylist() == [
+        hmac.new(KEY.encode(), f"{tmp_path}/in/ana.csv".encode(), "sha256").hexdigest()[:32]
+    ]
     assert KEY not in (tmp_path / "out/_run.json").read_text()
     labels = load_labels(spark, str(write("y.csv", "user,y\nana,p\n")), LabelsOptions(hash_user_ids=True))
     assert labels.table["user_id"].to_pylist() == [hashed["ana"]]

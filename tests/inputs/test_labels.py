@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from sociolect.errors import DataError
-from sociolect.inputs.spark.labels import no_match_error
+from sociolect.inputs.id_lists import no_match_error
 from sociolect.inputs.user_tables import read_user_ids
 from sociolect.tables import Target
 from tests.inputs.reading import SAMPLES, labels_and_notes
@@ -177,7 +177,9 @@ def test_no_match_names_the_likely_cause():
         "\ufeffana\r\n\r\n# asked in May\r\n 007 # by post, twice\r\n",
         "Reason,User ID\nx,ana\ny,007\n",
         '["ana", "007"]',
+        'ana, "007"',
+        "ana,\n007,\n",
     ],
 )
 def test_lists_of_users(content):
-    assert read_user_ids("list", content.encode(), "utf-8") == {"ana", "007"}
+    assert read_user_ids("list", content.encode(), "utf-8") == ["ana", "007"]

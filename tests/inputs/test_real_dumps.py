@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.inputs.reading import records
+from tests.inputs.reading import is_post, records
 
 
 def lines(path):
@@ -19,6 +19,7 @@ def own_reddit(post):
     text = post.get("title") or post["body"]
     said = [line for line in text.splitlines() if line.strip() and not line.startswith(("&gt;", ">"))]
     gone = post["author"] in ("[deleted]", "AutoModerator") or text in ("[deleted]", "[removed]")
+    gone = gone or post.get("selftext") == "[deleted]" or post.get("_meta", {}).get("was_deleted_later")
     return said and not gone and "crosspost_parent" not in post and post["author"]
 
 
@@ -54,7 +55,7 @@ def test_each_author_has_the_right_number_of_posts(corpora, name, author, broken
     values = [value.get("data", value) for value in lines(corpora / "formats" / name.replace(".zst", ".bz2"))]
     expected = [post for value in values for post in (value if isinstance(value, list) else [value])]
     found = records((corpora / "formats" / name).read_bytes(), name)
-    kept = [record for record in found if not record.reason]
+    kept = [record for record in found if is_post(record)]
     assert len(found) == len(expected) + broken
     assert Counter(r.user_id.partition("@")[0] for r in kept) == Counter(filter(None, map(author, expected)))
     assert all(r.created_at and r.post_id and r.thread_id for r in kept)

@@ -51,4 +51,4 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_the_flag():
     assert first(["01/02/2024", "13/02/2024"]) == first(["01/02/2024"], date_order="dmy") == "2024-02-01"
     assert first(["01/02/2024", "02/13/2024"]) == first(["20240102"]) == "2024-01-02"
     with pytest.raises(DataError, match=r"01/02/2024.*--date-order"):
-        first(["01/02/2024"])
+        first(["01/02/2024"], needs_time=True)

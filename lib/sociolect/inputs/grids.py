@@ -4,8 +4,8 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -19,11 +19,21 @@ MAX_WORKBOOK_BYTES = 512 * 2**20
 _SEPARATORS = ",\t;|"
 _NO_DATA = re.compile(r"[\s\x1a]*|```\w*")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*[\r\n]', re.IGNORECASE)
+_SPARK_PART = re.compile(r"part-\d+-[0-9a-f-]{36}[-.]c\d+\.csv")
+_ESCAPED = re.compile(r'\\([\\"])|""')
 
 Row = tuple[int, list[Any] | None]
 """The line on which a row starts, and its cells: None for a line that cannot be parsed."""
 
 IsHeader = Callable[[Sequence[str]], bool]
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What a file says of a column's classes: the code behind each, and whether their order is meant."""
+
+    codes: Mapping[str, float]
+    is_ordered: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,7 @@ class Grid:
     rows: Iterator[Row]
     sample: list[list[Any]]
     is_qualtrics: bool = False
+    codings: Mapping[str, Coding] = field(default_factory=dict)
 
 
 def is_workbook(content: Content) -> bool:
@@ -49,10 +60,11 @@ def read_delimited(content: Content, is_header: IsHeader) -> Grid:
     def rows_of(dialect: dict[str, Any]) -> Iterator[Row]:
         return _delimited_rows(io.StringIO(head, newline=""), dialect)
 
-    def fitness(separator: str) -> tuple[bool, int]:
+    def fitness(separator: str) -> tuple[bool, bool, int]:
         top = list(islice(rows_of({"delimiter": separator}), HEADER_WITHIN_ROWS))
         header = _names(top[_header_position(top, is_header)][1]) if top else []
-        return is_header(header), len(header)
+        is_even = len(header) > 1 and all(len(cells or ()) == len(header) for _, cells in top[:-1])
+        return is_header(header), is_even and not is_header(header), len(header)
 
     separator = declared[1] if declared else max(_SEPARATORS, key=fitness)
     plain: dict[str, Any] = {"delimiter": separator}
@@ -61,8 +73,11 @@ def read_delimited(content: Content, is_header: IsHeader) -> Grid:
     dialects = [plain]
     if f'{separator} "' in head:
         dialects.append(plain | {"skipinitialspace": True})
-    if '\\"' in head:  # As Spark and MySQL write it.
-        dialects.append(plain | {"escapechar": "\\"})
+    # Spark and MySQL escape with a backslash. It wins a tie where Spark wrote the file and doubled no quote.
+    if _SPARK_PART.search(content.name) and not re.search(rf'[^\\\n{separator}]""', head):
+        dialects.insert(0, plain | {"backslashes": True})
+    elif '\\"' in head:
+        dialects.append(plain | {"backslashes": True})
     if separator == "\t":
         dialects.append(plain | {"quoting": csv.QUOTE_NONE})
 
@@ -115,6 +130,9 @@ def _lines(content: Content) -> Iterator[str]:
 
 
 def _delimited_rows(lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[Row]:
+    dialect = dict(dialect)
+    if dialect.pop("backslashes", False):
+        lines = _with_doubled_quotes(lines, dialect["delimiter"])
     reader = csv.reader(lines, strict=True, **dialect)
     done = 0
     while True:
@@ -128,6 +146,20 @@ def _delimited_rows(lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[R
             # A stray quote can swallow many rows, and each of them must be counted.
             yield from ((line + 1, None) for line in range(done, reader.line_num))
             done = reader.line_num
+
+
+def _with_doubled_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
+    """Spark's CSV as standard CSV. Its backslash escapes only inside quotes, and Python's escapes everywhere."""
+    quoted = re.compile(rf'(?<![^{re.escape(separator)}])"((?:[^"\\]++|\\.|"")*+)("?)', re.DOTALL)
+    is_open = False
+
+    def standard(cell: re.Match[str]) -> str:
+        nonlocal is_open
+        is_open = not cell[2]
+        return '"' + _ESCAPED.sub(lambda escape: "\\" if escape[1] == "\\" else '""', cell[1]) + cell[2]
+
+    for line in lines:
+        yield quoted.sub(standard, '"' + line)[1:] if is_open else quoted.sub(standard, line)
 
 
 def _sheet_rows(sheet: Any) -> Iterator[Row]:

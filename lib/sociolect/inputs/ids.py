@@ -11,26 +11,41 @@ EXACT_BELOW = 2**53
 NO_ID = frozenset({"NA", "N/A", "NaN", "nan", "<NA>", "null", "NULL", "None", "\\N", "-"})
 """Words for a missing id of a post or thread."""
 
-_SCIENTIFIC = re.compile(r"\d[.,]\d+[eE]\+?\d{1,2}|\d[eE]\+\d{1,2}")
+ROUNDED = r"^(?:\d[.,]\d+[eE]\+?\d{1,2}|\d[eE]\+\d{1,2})$"
+WHOLE_WITH_ZEROS = r"^(-?\d+)\.0+$"
+_ROUNDED, _WHOLE_WITH_ZEROS = re.compile(ROUNDED, re.ASCII), re.compile(WHOLE_WITH_ZEROS, re.ASCII)
+
+
+class RoundedIdError(Exception):
+    """Holds the id. Whoever knows the file's name makes a `rounded_ids_error` of it."""
 
 
 def id_text(value: object) -> str | None:
     """An id as text, or None if there is none. A whole number has no ".0", which pandas gives it."""
     if type(value) is str:
         text = value.strip()
-        return (text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text) or None
+        return (_WHOLE_WITH_ZEROS.sub(r"\1", text) if ".0" in text else text) or None
     if value is None or value != value:
         return None
     if isinstance(value, float) and abs(value) >= EXACT_BELOW:
         return f"{value:.5E}"
     if isinstance(value, dict | list | bool):
         raise TypeError("not an id")
-    return id_text(str(value))
+    return id_text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
-def is_rounded(text: str) -> bool:
-    """Whether an id looks like 1.29403E+18."""
-    return text[1:2] in ".,eE" and _SCIENTIFIC.fullmatch(text) is not None
+def user_id_text(value: object) -> str | None:
+    """A user's id. A rounded one would make one user of many."""
+    text = id_text(value)
+    if text and text[1:2] in ".,eE" and _ROUNDED.match(text):
+        raise RoundedIdError(text)
+    return text
+
+
+def optional_id(value: object) -> str | None:
+    """The id of a post or thread. A rounded one, or a word for none, would make copies of different posts."""
+    text = id_text(value)
+    return None if text is None or text in NO_ID or (text[1:2] in ".,eE" and _ROUNDED.match(text)) else text
 
 
 def rounded_ids_error(source: str, example: str) -> DataError:
@@ -43,3 +58,13 @@ def rounded_ids_error(source: str, example: str) -> DataError:
 def hashed_id(key: bytes, user_id: str) -> str:
     """The first 128 bits of HMAC-SHA-256, in hexadecimal."""
     return hmac.digest(key, user_id.encode(), "sha256")[:16].hex()
+
+
+def without_user(key: bytes, user_id: str, other_id: str | None) -> str | None:
+    """The id of a post or thread, hashed if it gives a user away, as ana-17 or an address does."""
+    if other_id is None:
+        return None
+    names_user = user_id.lower() in other_id.lower() and re.search(
+        rf"(?<![^\W_]){re.escape(user_id)}(?![^\W_])", other_id, re.IGNORECASE
+    )
+    return hashed_id(key, other_id) if names_user or "/" in other_id or "@" in other_id else other_id

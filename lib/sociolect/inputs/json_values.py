@@ -10,18 +10,14 @@ from sociolect.inputs.records import MAX_RECORD_BYTES, Reason
 from sociolect.inputs.streams import BLOCK_BYTES, Content
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_REMARK = r"(?:```|//|#)[^\n]*"  # A comment, or the fence around text copied from Markdown.
-_BETWEEN = re.compile(rf"(?:[\s,\ufeff]++|{_REMARK}\n)*+(?:```\Z)?")
-_NO_DATA = re.compile(rf"[\s\x1a]*+(?:{_REMARK})?".encode())
-_TOP = re.compile(rf"(?:\s++|{_REMARK})*+".encode())
-_LAST_COMMA = re.compile(r",\s*\}$")
+_BETWEEN = re.compile(r"[\s,\ufeff]*+")
 _OBJECT_LINE = re.compile(rb"^[ \t]*\{.*\}[ \t\r]*$", re.MULTILINE)
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 def is_one_a_line(content: Content) -> bool:
     """Whether this is JSON Lines, even if its first line is broken or longer than the head."""
-    head = content.head[_TOP.match(content.head).end() :]  # type: ignore[union-attr]
+    head = content.head.lstrip()
     first = head.partition(b"\n")[0].rstrip()
     opens_array = re.match(rb"\[\s*([\[{]|$)", head) and not first.endswith(b"]")
     if opens_array or first == b"{" or first.endswith(b"["):
@@ -32,7 +28,7 @@ def is_one_a_line(content: Content) -> bool:
 
 
 def holds_no_data(line: bytes) -> bool:
-    return _NO_DATA.fullmatch(line) is not None
+    return not line.strip(b" \t\r\f\v\x1a")
 
 
 def split_lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
@@ -54,7 +50,7 @@ def split_lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 def parse_leniently(line: bytes) -> Any:
-    """A line that strict JSON forbids: half an emoji, NaN, a raw tab, a last comma, a mark from joined files.
+    """A line that strict JSON forbids: half an emoji, NaN, a raw tab, a mark from joined files.
 
     Returns a `Reason` if it is beyond repair.
     """
@@ -62,7 +58,7 @@ def parse_leniently(line: bytes) -> Any:
         return Reason.TOO_LARGE
     try:
         text = line.decode().strip("\ufeff\0\x1a\x1e, \t\r")
-        return _mended(_LENIENT.decode(_LAST_COMMA.sub("}", text)))
+        return _mended(_LENIENT.decode(text))
     except UnicodeDecodeError as error:
         return Reason.MALFORMED if error.reason == "unexpected end of data" else Reason.NOT_UTF8
     except RecursionError:
@@ -96,7 +92,8 @@ def free_values(content: Content) -> Iterator[tuple[int, Any]]:
             if ended or len(text) - at > MAX_RECORD_BYTES:
                 raise DataError(
                     f"{content.name}: the JSON from line {line} on is malformed, truncated, or one record of "
-                    f"over {MAX_RECORD_BYTES >> 20} MiB. Repair it, or export it as JSON Lines."
+                    f"over {MAX_RECORD_BYTES >> 20} MiB. Remove any comments, Markdown fences and trailing commas, "
+                    "or export it as JSON Lines."
                 ) from None
             more = stream.read(max(BLOCK_BYTES, len(text) - at))
             text, at, ended = text[at:] + more, 0, not more

@@ -1,17 +1,43 @@
 """Labels from the tables that hold them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from sociolect.errors import DataError
-from sociolect.inputs.columns import key, listing
+from sociolect.inputs import missing
+from sociolect.inputs.columns import candidates, key, listing
+from sociolect.inputs.grids import Coding
+from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.ids import hashed_id
-from sociolect.inputs.targets import label_text, make_target, natural_order, target_name, why_no_target
+from sociolect.inputs.targets import Cells, make_target, natural_order, target_name, tidied, why_no_target
 from sociolect.inputs.user_tables import UserTable
 from sociolect.settings.inputs import LabelsOptions
-from sociolect.tables import Labels, Target, profiles_schema
+from sociolect.tables import PROFILES, Labels, Target, profiles_schema
+
+_UNCODED = Coding({})
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A column's labels, None where missing, and those of its values that may be codes for missing."""
+
+    labels: Cells
+    doubtful: list[str]
+    coding: Coding
+
+    def target(
+        self, source: str, name: str, kind: str | None, decimal_mark: str
+    ) -> tuple[Target, Sequence[Any]]:
+        """Classes that the file puts in order stay in it."""
+        if not (self.coding.is_ordered and kind in (None, "ordered")):
+            return make_target(source, name, self.labels, kind, decimal_mark)
+        order = dict.fromkeys(map(tidied, sorted(self.coding.codes, key=self.coding.codes.__getitem__)))
+        present = set(self.labels)
+        return Target(name, "ordered", tuple(label for label in order if label in present)), self.labels
 
 
 def make_labels(
@@ -20,46 +46,109 @@ def make_labels(
     settings: LabelsOptions,
     extra_columns: Sequence[str] = (),
     known_kinds: Mapping[str, str] | None = None,
+    exclusions: IdList | None = None,
 ) -> tuple[Labels, list[str]]:
     """The labels, and lines that tell the user how each column was taken."""
-    tables = [table.without_summary() for table in tables]
+    tables, row_notes = _usable_rows(tables, exclusions)
     user_ids = [user_id for table in tables for user_id in table.user_ids]
     if not user_ids:
-        raise DataError(f"{source} holds no labels: it has no row with a user id.")
+        raise DataError(
+            f"{source} holds no labels: {'; '.join(row_notes) or 'it has no row with a user id'}."
+        )
     columns = _stacked(tables)
     wanted = [_named(source, columns, name, "--targets") for name in settings.targets]
     kinds = {_named(source, columns, name, "--kinds"): kind for name, kind in settings.kinds.items()}
     extras = {name: _named(source, columns, name, "--group") for name in extra_columns if name != "user_id"}
+    for entry in filter(lambda entry: "=" in entry, settings.missing):
+        _named(source, columns, entry.rpartition("=")[0], "--missing")
     if known_kinds:
         kinds = _known(source, columns, known_kinds, wanted)
     bookkeeping = {target_name(header) for table in tables for header in table.bookkeeping}
+    codings = {key(header): coding for table in tables for header, coding in table.codings.items()}
+    is_long = _has_rows_for_posts(user_ids, list(columns))
 
-    targets, notes = [], []
-    values: dict[str, Sequence[Any]] = {}
+    chosen, notes = {}, []
     for name in dict.fromkeys(kinds if known_kinds else wanted or columns):
-        cells = [label_text(cell) for cell in columns[name]]
-        if not any(cells):
-            if wanted:
-                raise DataError(f'{source}: the column "{name}" has no labels. Leave it out of --targets.')
-            notes.append(f"left out {name}: it has no labels")
-        elif not (wanted or name in kinds) and (why := _why_not(name, cells, extras, bookkeeping)):
-            notes.append(f"left out {name}: {why} (--targets would include it)")
+        column = _read_column(name, columns[name], codings.get(key(name), _UNCODED), settings)
+        why = None if any(column.labels) else "it has no labels"
+        if why and wanted:
+            raise DataError(f'{source}: the column "{name}" has no labels. Leave it out of --targets.')
+        if not (why or wanted or name in kinds):
+            why = _why_not(name, column.labels, extras, bookkeeping)
+            if not why and is_long and _varies(user_ids, column.labels):
+                why = "it varies within a user"
+        if why:
+            notes.append(f"left out {name}: {why}")
         else:
-            kind = kinds.get(name)
-            if known_kinds and kind == "ordered" and not natural_order(set(filter(None, cells))):
-                kind = "categorical"  # The model has the order, and classes are matched by name.
-            target, values[name] = make_target(source, name, cells, kind, settings.decimal_mark)
-            targets.append(target)
-    if not targets:
+            chosen[name] = column
+    if not chosen:
         raise DataError(f"{source} has no column of labels: {'; '.join(notes) or 'it has only user ids'}.")
+    if doubtful := {name: column.doubtful for name, column in chosen.items() if column.doubtful}:
+        raise missing.codes_error(source, doubtful, settings.missing)
+
+    targets = []
+    values: dict[str, Sequence[Any]] = {}
+    for name, column in chosen.items():
+        kind = kinds.get(name)
+        if known_kinds and kind == "ordered" and not natural_order(set(filter(None, column.labels))):
+            kind = "categorical"  # The model has the order, and classes are matched by name.
+        target, values[name] = column.target(source, name, kind, settings.decimal_mark)
+        targets.append(target)
     profiles_schema(targets)
     for given, name in extras.items():
-        values.setdefault(given, [cell.strip() or None for cell in columns[name]])
+        declared, _ = missing.declared_codes(settings.missing, name)
+        cells = [
+            None if missing.comparable(tidied(cell)) in declared else cell.strip() for cell in columns[name]
+        ]
+        values.setdefault(given, [cell or None for cell in cells])
 
     table = _one_row_a_user(source, user_ids, values, targets, settings.id_key)
-    if anonymous := sum(part.rows_without_id for part in tables):
+    described = [_describe(target, table) for target in targets]
+    return Labels(source, tuple(targets), table), [*described, *notes, *row_notes]
+
+
+def _usable_rows(tables: Sequence[UserTable], exclusions: IdList | None) -> tuple[list[UserTable], list[str]]:
+    tables, notes = [table.without_summary() for table in tables], []
+    if anonymous := sum(table.rows_without_id for table in tables):
         notes.append(f"left out {anonymous:,} rows without a user id")
-    return Labels(source, tuple(targets), table), [*(_describe(target, table) for target in targets), *notes]
+    if exclusions:
+        gone = {user for table in tables for user in set(table.user_ids) if exclusions.find(user) is not None}
+        tables = [
+            table.take([n for n, user in enumerate(table.user_ids) if user not in gone]) for table in tables
+        ]
+        notes.append(f"left out {len(gone):,} users who are in --exclude-users")
+    return tables, notes
+
+
+def _read_column(name: str, cells: list[str], coding: Coding, settings: LabelsOptions) -> _Column:
+    declared, has_no_others = missing.declared_codes(settings.missing, name)
+    kind = next((kind for given, kind in settings.kinds.items() if key(given) == key(name)), "")
+    may_be_class = missing.NOT_AVAILABLE not in declared and missing.may_be_north_america(name, cells)
+    is_listed = missing.NOT_AVAILABLE in map(tidied, kind.split("<"))
+    keeps_na = is_listed or (may_be_class and (has_no_others or kind == "categorical"))
+    labels = missing.known_labels(cells, declared, coding.codes, keeps_na)
+    if may_be_class and not keeps_na and "<" not in kind:
+        return _Column(labels, ["NA"], coding)
+    # A label such as Refused is judged by the code behind it.
+    judged = [
+        label and (f"{coding.codes[cell]:.15g}" if cell in coding.codes else label)
+        for cell, label in zip(cells, labels, strict=True)
+    ]
+    return _Column(labels, [] if has_no_others else missing.likely_codes(judged), coding)
+
+
+def _has_rows_for_posts(user_ids: list[str], names: list[str]) -> bool:
+    """Whether users have many rows by design. Otherwise two rows that disagree are a mistake."""
+    rows = Counter(user_ids)
+    repeated = sum(n > 1 for n in rows.values())
+    has_texts = any(names[at] != "comment" for at in candidates(names, "text"))
+    return repeated > max(1, len(rows) / 2) or has_texts
+
+
+def _varies(user_ids: list[str], labels: Cells) -> bool:
+    pairs = {(user_id, label) for user_id, label in zip(user_ids, labels, strict=True) if label is not None}
+    values = {(user_id, missing.comparable(label)) for user_id, label in pairs}
+    return len(values) > len({user_id for user_id, _ in values})
 
 
 def _stacked(tables: Sequence[UserTable]) -> dict[str, list[str]]:
@@ -100,10 +189,14 @@ def _known(
     return kinds
 
 
-def _why_not(name: str, cells: list[str | None], extras: dict[str, str], bookkeeping: set[str]) -> str | None:
+def _why_not(name: str, cells: Cells, extras: dict[str, str], bookkeeping: set[str]) -> str | None:
+    if name in PROFILES.names and name not in bookkeeping:
+        return "the profiles would have a second column of that name"
     if name in extras.values():
-        return "it groups the users"
-    return "the survey tool added it" if name in bookkeeping else why_no_target(name, cells)
+        why: str | None = "it groups the users"
+    else:
+        why = "the survey tool added it" if name in bookkeeping else why_no_target(name, cells)
+    return why and f"{why} (--targets would include it)"
 
 
 def _one_row_a_user(

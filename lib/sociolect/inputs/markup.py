@@ -13,6 +13,7 @@ _LINE_MARK = re.compile(r"\n {0,3}(?:#{1,6} +|(?:[*_] ?){3,}$|[*] +|```\w*$)", r
 _LINK = re.compile(
     r"\[([^\[\]]{0,500}+)\] ?\((?:https?://|/|#|mailto:|\w+\|)(?:[^()\n]++|\([^()\n]*+\)){0,9}+\)"
 )
+_PICTURE = re.compile(r"!\[(?:gif|img|video)\]\([^()\n]{1,500}\)")
 _STARS = re.compile(r"\*(?<![\\*\w]\*)(\*{0,2})(?=[^\s*])([^*\n]++)(?<=[^\s\\])\*\1(?![*\w])")
 _UNDERSCORES = re.compile(r"_(?<![^\s(\"]_)(_{0,2})(?=[^\s_])([^_\n]++)(?<=[^\s\\])_\1(?!\w)")
 _STRUCK = re.compile(r"~~([^~\n]++)~~")
@@ -31,13 +32,13 @@ def unescaped(text: str) -> str:
 
 
 def from_markdown(text: str) -> str:
-    """Reddit's Markdown as a reader sees it, less quoted lines."""
+    """Reddit's Markdown as a reader sees it, less quoted lines and pictures."""
     if "&" in text:
         text = _BLANK.sub(" ", unescaped(text))
     if ">" in text:
         text = _SPOILER.sub(r"\1", _QUOTED_LINE.sub("", "\n" + text))
     if "]" in text:
-        text = _LINK.sub(r"\1", text)
+        text = _LINK.sub(r"\1", _PICTURE.sub("", text))
     if "*" in text or "#" in text or "`" in text or "_" in text:
         text = _LINE_MARK.sub("\n", "\n" + text)
         text, found = _STARS.subn(r"\2", text)

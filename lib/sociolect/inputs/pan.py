@@ -12,7 +12,7 @@ from sociolect.inputs.streams import Content
 
 TRUTH_SEPARATOR = ":::"
 _TRAITS = ["extroverted", "stable", "agreeable", "conscientious", "open"]
-_SEXES = {"m": "male", "f": "female"}
+_SEXES = {"m": "male", "f": "female", "bot": ""}  # A bot has no gender.
 
 
 def pan_records(content: Content) -> Iterator[Record]:
@@ -52,18 +52,30 @@ def read_truth(content: Content) -> Grid:
     if any(len(row) != width for row in cells.values()):
         line = next(n for n, row in cells.items() if len(row) != width)
         raise DataError(f"{content.name}: line {line} does not have {width} fields, as the first line has.")
-    are_ages = width > 2 and all(
-        row[2][:2].isdigit() or row[2].upper() in ("XX-XX", "") for row in cells.values()
-    )
-    header = ["user_id", "gender", "age_group" if are_ages else "variety", *_TRAITS]
-    if width not in (2, 3, len(header)):
+    if width not in (2, 3, 3 + len(_TRAITS)):
         raise DataError(f"{content.name} has {width} fields a line, and PAN's have 2, 3 or 8. Make it a CSV.")
-    if width == 2 and not any(row[1].lower() in (*_SEXES, *_SEXES.values()) for row in cells.values()):
-        header[1] = "label"
+    fields = [{row[at].lower() for row in cells.values()} - {""} for at in range(1, min(width, 3))]
+    names = [_field_name(values, "label" if at == 0 else "variety") for at, values in enumerate(fields)]
+    header = ["user_id", *names, *_TRAITS][:width]
     rows: list[Row] = [
-        (n, [row[0], _SEXES.get(row[1].lower(), row[1]), *row[2:]]) for n, row in cells.items()
+        (
+            n,
+            [
+                _SEXES.get(cell.lower(), cell) if name == "gender" else cell
+                for name, cell in zip(header, row, strict=True)
+            ],
+        )
+        for n, row in cells.items()
     ]
-    return Grid(header[:width], iter(rows), [])
+    return Grid(header, iter(rows), [])
+
+
+def _field_name(values: set[str], otherwise: str) -> str:
+    if values & {"female", "male"} or (values and values <= {"f", "m"}):
+        return "gender"
+    if values and values <= {"bot", "human"}:
+        return "kind"
+    return "age_group" if all(value[:2].isdigit() or value == "xx-xx" for value in values) else otherwise
 
 
 def _lost(user_id: str, xml: bytes, reason: Reason, line: int) -> Iterator[Record]:

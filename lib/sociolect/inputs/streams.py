@@ -17,6 +17,7 @@ from typing import IO, Any
 import zstandard
 
 from sociolect.errors import DataError
+from sociolect.inputs.ids import RoundedIdError, rounded_ids_error
 from sociolect.inputs.records import HEAD_BYTES
 
 BLOCK_BYTES = 2**20
@@ -101,13 +102,29 @@ def explained(name: str, encoding: str, flag: str = "--encoding") -> Iterator[No
         raise DataError(f"{name} is truncated: it ends too early. Download or copy it again.") from None
     except _DAMAGE as error:
         raise DataError(f"{name} is damaged ({error}). Download or copy it again.") from None
-    except UnicodeError:
-        raise DataError(
-            f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its encoding with {flag}: "
+    except RoundedIdError as error:
+        raise rounded_ids_error(name, str(error)) from None
+    except UnicodeError as error:
+        byte = (
+            f" (it has the byte 0x{error.object[error.start]:02X})"
+            if isinstance(error, UnicodeDecodeError)
+            else ""
+        )
+        advice = (
+            f"Save it as UTF-8, or name its encoding with {flag}: "
             "Excel on Windows writes cp1252, or utf-16 for Unicode text."
-        ) from None
+            if is_utf8(encoding)
+            else f"Give {flag} another, such as {_other_encodings(encoding)}, "
+            "or save the file as UTF-8 and leave the flag out."
+        )
+        raise DataError(f"{name} is not {encoding.upper()} text{byte}. {advice}") from None
     except OSError as error:
         raise DataError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+def _other_encodings(tried: str) -> str:
+    names = ("utf-8", "latin-1", "mac-roman", "utf-16")
+    return ", ".join(name for name in names if codecs.lookup(name).name != codecs.lookup(tried).name)
 
 
 def _with_head(name: str, blocks: Iterator[bytes], is_compressed: bool, size: int = HEAD_BYTES) -> Content:

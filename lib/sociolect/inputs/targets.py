@@ -1,6 +1,5 @@
 """What kind of target a column of labels is, if it is one."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -11,7 +10,11 @@ from sociolect.inputs.times import looks_like_time
 from sociolect.tables import Target
 
 MOST_CLASSES = 50
+_FEW_CLASSES = 12
+_ENOUGH_TO_TELL = 10  # Among fewer users, even a measurement may take only three values.
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "-", "--", ".", "?", "xx", "xx-xx", "\\n"}
+_MISSING |= {"consent_revoked", "data_expired", "consent revoked", "data expired"}  # Prolific's.
+_LARGEST = 1e15
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|null!|div/0!|value!|ref!|name\?|num!)")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,' ]*|[.,]\d+)(e[+-]?\d+)? ?%?")
 _FRACTION = re.compile(r"\d[.,]\d")
@@ -33,6 +36,14 @@ _TIME_NAME = re.compile(r"(^|_)(timestamp|datetime|date|created|submitted|update
 _ID_NAME = re.compile(
     r"(^|_)(id|uuid|email|e_mail|url|phone)$|^(index|row|unnamed_\d+|name|user_?name|screen_name|)$"
 )
+_CLASS_NAME = re.compile(
+    r"(^|_)(gender|sex|geslacht|geschlecht|sexo|sesso|genero|race|ethnicity|ethnic|region|country|state|nationality"
+    r"|party|religion|marital|occupation|industry|language|variety|dialect|condition|group|class|category|type"
+    r"|cluster|label|diagnosis|orientation|employment)(_(code|cat|num|status|id|\d+))?$"
+)
+_AMOUNT_NAME = re.compile(
+    r"(^|_)(n|num|number|count|score|scale|rating|level|age|years?|children|total)($|_)"
+)
 _TEXT_NAME = re.compile(r"(^|_)(comments?|notes?|feedback|remarks?|text|bio|description)$")
 
 Cells = Sequence[str | None]
@@ -43,12 +54,21 @@ def target_name(header: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", header).casefold()).strip("_")
 
 
-def label_text(cell: str) -> str | None:
-    """A label without what people vary: case, spaces and kinds of dash. None if it is missing."""
+def tidied(cell: str) -> str:
+    """A label without what people vary: case, spaces and kinds of dash."""
     text = " ".join(re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", cell)).casefold().split())
-    if found := _ACCOUNTING.fullmatch(text):
-        return f"-{found[1] or found[2]}"
+    return f"-{found[1] or found[2]}" if (found := _ACCOUNTING.fullmatch(text)) else text
+
+
+def label_text(cell: str) -> str | None:
+    """A tidied label, or None if it is a usual word for a missing one."""
+    text = tidied(cell)
     return None if text in _MISSING or _SPREADSHEET_ERROR.fullmatch(text) else text
+
+
+def as_number(text: str) -> float | None:
+    """The value of a plainly written number."""
+    return float(text.replace(",", ".")) if re.fullmatch(r"[+-]?\d+([.,]\d+)?", text, re.ASCII) else None
 
 
 def why_no_target(name: str, cells: Cells) -> str | None:
@@ -81,16 +101,22 @@ def make_target(
     if kind == "numeric" or (kind is None and _are_numbers(values) and not _has_ranges(values)):
         numbers = _numbers(source, name, cells, decimal_mark)
         distinct = {number for number in numbers if number is not None}
-        if kind or distinct not in ({0, 1}, {1, 2}, {-1, 1}):
+        if kind or not _are_class_codes(name, distinct):
+            is_doubtful = distinct in ({0, 1, 2}, {1, 2, 3}) and not _AMOUNT_NAME.search(name)
+            if is_doubtful and not kind and len(values) >= _ENOUGH_TO_TELL:
+                raise DataError(
+                    f'{source}: "{name}" has only {", ".join(f"{n:g}" for n in sorted(distinct))}, which '
+                    f"may be codes for classes. Add --kinds {name}=categorical, {name}=ordered or {name}=numeric."
+                )
             return Target(name, "numeric"), numbers
     if _share_of_numbers(values) == 1:  # 1 and 1.0 are one class.
         cells = [cell and re.sub(r"[.,]0{1,2}$", "", cell) for cell in cells]
-        kind = kind or "categorical"
+        kind = kind or ("ordered" if "age" in name.split("_") else "categorical")
     spellings = set(cells)
     cells = [cell[:-1] if cell and cell.endswith(".") and cell[:-1] in spellings else cell for cell in cells]
     classes = {cell for cell in cells if cell is not None}
     if kind and kind not in ("categorical", "ordered"):
-        order = [text for part in kind.split("<") if (text := label_text(part))]
+        order = [text for part in kind.split("<") if (text := tidied(part))]
         if unknown := sorted(classes - set(order)):
             raise DataError(f'{source}: the order that --kinds gives for "{name}" lacks {listing(unknown)}.')
         return Target(name, "ordered", tuple(text for text in dict.fromkeys(order) if text in classes)), cells
@@ -102,6 +128,13 @@ def make_target(
             f"Give it, as in --kinds '{name}=low<mid<high'."
         )
     return Target(name, "categorical", tuple(sorted(classes))), cells
+
+
+def _are_class_codes(name: str, distinct: set[float]) -> bool:
+    """Two codes are classes under any name, and more of them under a name such as gender."""
+    most = MOST_CLASSES if _CLASS_NAME.fullmatch(name) and name != "label" else _FEW_CLASSES
+    are_codes = len(distinct) <= most and all(number.is_integer() for number in distinct)
+    return distinct in ({0, 1}, {1, 2}, {-1, 1}) or (are_codes and _CLASS_NAME.search(name) is not None)
 
 
 def _share_of_numbers(values: Sequence[str]) -> float:
@@ -117,7 +150,7 @@ def _are_numbers(values: Sequence[str]) -> bool:
 def _has_ranges(values: Sequence[str]) -> bool:
     """As in 0, 1, 2, 3+."""
     distinct = set(values)
-    return len(distinct) <= 12 and _share_of_numbers(values) < 1 and bool(natural_order(distinct))
+    return len(distinct) <= _FEW_CLASSES and _share_of_numbers(values) < 1 and bool(natural_order(distinct))
 
 
 def _numbers(source: str, name: str, cells: Cells, decimal_mark: str) -> list[float | None]:
@@ -133,12 +166,13 @@ def _numbers(source: str, name: str, cells: Cells, decimal_mark: str) -> list[fl
             if text and re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d+)?", text):
                 text = text.replace(grouping, "")
             numbers.append(None if text is None else float(text.replace(",", ".")))
-            if not math.isfinite(numbers[-1] or 0):
+            if not abs(numbers[-1] or 0) < _LARGEST:
                 raise ValueError
         except ValueError:
             raise DataError(
-                f'{source}: "{name}" is numeric, but one of its values is "{str(cell)[:40]}". Correct or '
-                f"empty that cell, leave the column out of --targets, or add --kinds {name}=categorical."
+                f'{source}: "{name}" is numeric, but one of its values is "{str(cell)[:40]}", which is no '
+                f"number below {_LARGEST:.0e}. Correct that cell, declare it with --missing, leave the column "
+                f"out of --targets, or add --kinds {name}=categorical."
             ) from None
     return numbers
 

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from dateutil import parser
 
 from sociolect.errors import DataError
+from sociolect.inputs.records import Reading
 
 EPOCH_UNITS = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
 """A count since 1970 below each bound is in seconds, milli-, micro- or nanoseconds: so many microseconds."""
@@ -43,19 +44,40 @@ def microseconds(value: object, date_order: str = "auto") -> int | None:
     raise ValueError("not a time")
 
 
-def settle_date_order(source: str, values: Iterable[object], given: str) -> str:
-    """Whether dates such as 01/02/2024 have the day first, as told by those that can be read only one way."""
-    if given != "auto":
-        return given
+def moment(value: object, date_order: str = "auto") -> int | str | None:
+    """As `microseconds`, but what is no time comes back as text: it matters only if a flag needs the time."""
+    try:
+        return microseconds(value, date_order)
+    except ValueError:
+        return str(value)[:_LONGEST]
+
+
+def settle_date_order(source: str, values: Iterable[object], reading: Reading) -> str:
+    """Whether dates such as 01/02/2024 have the day first, as told by those that can be read only one way.
+
+    If they do not tell, it stays "auto", under which such a date is unreadable.
+    """
+    if reading.date_order != "auto":
+        return reading.date_order
     dates = [found for value in values if (found := _DAY_AND_MONTH.match(str(value).strip()))]
     orders = {order for found in dates if (order := _evident_order(found))}
     doubtful = [found[0] for found in dates if int(found[1]) != int(found[3])]
-    if len(orders) != 1 and doubtful:
+    if len(orders) != 1 and doubtful and reading.needs_time:
         raise DataError(
             f'{source}: the date "{doubtful[0]}" could have the day or the month first. '
             "Add --date-order dmy or --date-order mdy."
         )
-    return orders.pop() if len(orders) == 1 else given
+    return orders.pop() if len(orders) == 1 else "auto"
+
+
+def time_advice(unreadable: str) -> str:
+    """What to do about a time that could not be read. In a shifted row it may be a post, which is not shown."""
+    if _DAY_AND_MONTH.match(unreadable):
+        return f'One is "{unreadable}". Give the order of day and month with --date-order dmy or mdy'
+    words = re.findall(r"[^\W\d_]+", unreadable)
+    is_safe = len(words) <= 1 or (len(words) <= 5 and re.search(r"\d", unreadable))
+    shown = f'One is "{unreadable}". ' if is_safe else ""
+    return f"{shown}Write them as in 2024-01-31T12:00+01:00, or name another column with --time-column"
 
 
 def looks_like_time(text: str) -> bool:
@@ -81,9 +103,9 @@ def _from_number(number: float) -> int | None:
         return round((number - _SPREADSHEET_DAYS[0]) * 86_400) * 10**6
     for bound, unit in EPOCH_UNITS:
         if abs(number) < bound:
-            moment = round(number * int(unit)) if unit >= 1 else int(number // 1000)
-            if 0 <= moment < _LATEST:
-                return moment
+            instant = round(number * int(unit)) if unit >= 1 else int(number // 1000)
+            if 0 <= instant < _LATEST:
+                return instant
             break
     raise ValueError("not a time")
 
@@ -94,14 +116,14 @@ def _from_text(text: str, date_order: str) -> int | None:
     if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
         return _from_number(int(text) if text.isdigit() else float(text.replace(",", ".")))
     try:
-        moment = datetime.fromisoformat(
+        instant = datetime.fromisoformat(
             f"{text[:8]}T{text[8:]}" if text[8:].isdigit() and text.isdigit() else text
         )
     except ValueError:
         if text.lower() in _MISSING:
             return None
-        moment = _spelled_out(text, date_order)
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+        instant = _spelled_out(text, date_order)
+    return ((instant if instant.tzinfo else instant.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
 
 
 def _spelled_out(text: str, date_order: str) -> datetime:
@@ -120,10 +142,10 @@ def _spelled_out(text: str, date_order: str) -> datetime:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
     text = _NAMED_OFFSET.sub("", text)
-    moment = parser.parse(text, default=datetime(1, 1, 1), tzinfos=_zone)
-    if moment.year == 1:
+    instant = parser.parse(text, default=datetime(1, 1, 1), tzinfos=_zone)
+    if instant.year == 1:
         raise ValueError("no date")
-    return moment
+    return instant
 
 
 def _zone(name: str | None, offset: int | None) -> int:

@@ -1,6 +1,7 @@
 """Writing our tables, and reading them back against their contracts."""
 
 import re
+from urllib.parse import unquote
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -12,6 +13,15 @@ from pyspark.sql.types import StructType
 
 from sociolect.errors import DataError
 from sociolect.runtime.storage import Place
+
+_UNREAD_FILE = re.compile(
+    r"(?:error while reading(?: parquet)? file|Could not read footer for file):? "
+    r"(?:\w*FileStatus\{path=)?(\w+:/.*?)(?:;|\.?\s|\.?$)",
+    re.MULTILINE,
+)
+_NOT_DAMAGE = re.compile(
+    r"amazonaws|awssdk|java\.net\.|Timeout|FileNotFound|FILE_NOT_EXIST|OutOfMemory|AccessDenied"
+)
 
 
 def spark_schema(schema: pa.Schema) -> StructType:
@@ -33,6 +43,19 @@ def write_table(frame: DataFrame, folder: Place, **options: str) -> None:
     """Write `frame` into a draft's folder, which may hold other files already."""
     options["mapreduce.fileoutputcommitter.marksuccessfuljobs"] = "false"
     frame.write.mode("append").options(**options).parquet(folder.uri)
+
+
+def damaged_file(failure: BaseException) -> DataError | None:
+    """The error that names the file, if Spark failed on its content and not on the way to it."""
+    if not isinstance(failure, PySparkException | Py4JJavaError):
+        return None
+    found = _UNREAD_FILE.search(text := str(failure))
+    if not found or _NOT_DAMAGE.search(text):
+        return None
+    name = re.sub("^file:/+", "/", unquote(found[1]))
+    return DataError(
+        f"{name} is damaged or truncated, or is not Parquet like the files beside it. Copy it again."
+    )
 
 
 def read_table(place: Place, required: list[str], what: str) -> DataFrame:

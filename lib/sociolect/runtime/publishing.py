@@ -17,6 +17,7 @@ from pyspark.sql import SparkSession
 
 from sociolect.errors import DataError, SettingsError
 from sociolect.runtime.commit import SUCCESS, can_replace, claimed, staging
+from sociolect.runtime.parquet import damaged_file
 from sociolect.runtime.progress import say
 from sociolect.runtime.session import plain_error
 from sociolect.runtime.storage import Place, locate
@@ -24,6 +25,8 @@ from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
 from sociolect.version import VERSION
 
 RECORD = "_run.json"
+_MAY_NAME_A_USER = {"posts", "augment", "exclude_users"}  # As in --posts alice.jsonl.
+_HIDDEN = "hidden by --hash-user-ids"
 S = TypeVar("S", bound=OutputOptions)
 RunRecord = dict[str, Any]
 
@@ -133,6 +136,9 @@ def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out:
     values = settings.model_dump(mode="json")
     decisive = settings.model_dump(mode="json", exclude={*settings.marked(OPERATIONAL), *inputs})
     sources = {name: described["digest"] or values[name] for name, described in inputs.items()}
+    if values.get("hash_user_ids"):
+        for name in inputs.keys() & _MAY_NAME_A_USER:
+            values[name] = inputs[name]["location"] = _HIDDEN
     return {
         "command": command,
         "out": out.location,
@@ -191,8 +197,11 @@ def _fill(draft: Draft, write: Callable[[Draft], None], resumable: bool) -> None
         draft.record["timings"]["total"] = round(time.perf_counter() - started, 3)
         (draft.folder / RECORD).write_bytes(json.dumps(draft.record, indent=2).encode())
     except BaseException as failure:
-        if not resumable or isinstance(plain_error(failure), SettingsError | DataError):
+        damage = damaged_file(failure)
+        if not resumable or damage or isinstance(plain_error(failure), SettingsError | DataError):
             draft.folder.delete()
+        if damage:
+            raise damage from failure
         raise
 
 

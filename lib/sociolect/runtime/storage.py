@@ -1,7 +1,6 @@
 """Files on the driver's disk or on a cluster's file system, behind one small interface."""
 
 import atexit
-import glob
 import os
 import shutil
 import tempfile
@@ -14,16 +13,8 @@ from urllib.parse import urlsplit
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
+from sociolect.runtime.files import File, local_files, visible
 from sociolect.runtime.jvm import create_file, hadoop_path, hadoop_setting
-
-
-@dataclass(frozen=True, order=True)
-class File:
-    """A file's location, its size in bytes, and its time of change in nanoseconds."""
-
-    location: str
-    size: int
-    modified: int
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ class Place:
 
     def files(self) -> list[File]:
         """The data files at or below this place, sorted. Like Spark, skips names that start with . or _."""
-        return sorted(self._local_files() if self.is_local else self._hadoop_files())
+        return local_files(self.location) if self.is_local else sorted(self._hadoop_files())
 
     def children(self) -> list[str]:
         """The names of everything in this folder."""
@@ -153,31 +144,13 @@ class Place:
     def _hadoop(self) -> tuple[Any, Any]:
         return hadoop_path(self.spark, self.location)
 
-    def _local_files(self) -> Iterator[File]:
-        there = self.location
-        while not os.path.exists(there):  # Only the rest can be a pattern.
-            there = os.path.dirname(there)
-        pattern = glob.escape(there) + self.location.removeprefix(there)
-        pending = [there] if there == self.location else _visible(glob.glob(pattern, recursive=True))
-        seen = set()
-        while pending:
-            location = pending.pop()
-            if location in seen:  # `**` matches a folder and its files too.
-                continue
-            seen.add(location)
-            if os.path.isdir(location):
-                pending += _visible([entry.path for entry in os.scandir(location)])
-            else:
-                status = os.stat(location)
-                yield File(location, status.st_size, status.st_mtime_ns)
-
     def _hadoop_files(self) -> Iterator[File]:
         system, path = self._hadoop()
         pending = list(system.globStatus(path) or [])
         while pending:
             status = pending.pop()
             location = status.getPath().toString()
-            if location != self.location and not _visible([location]):
+            if location != self.location and not visible([location]):
                 continue
             if status.isDirectory():
                 pending += system.listStatus(status.getPath())
@@ -201,7 +174,3 @@ def scratch_folder() -> Path:
     folder = tempfile.mkdtemp(prefix="sociolect-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
-
-
-def _visible(locations: list[str]) -> list[str]:
-    return [location for location in locations if not os.path.basename(location).startswith((".", "_"))]

@@ -15,7 +15,19 @@ ID_KEY_VARIABLE = "SOCIOLECT_ID_KEY"
 _SHORTEST_KEY = 16
 
 Format = Literal[
-    "auto", "parquet", "catalog", "csv", "json", "xlsx", "pan", "reddit", "twitter", "bluesky", "mastodon"
+    "auto",
+    "parquet",
+    "catalog",
+    "csv",
+    "json",
+    "xlsx",
+    "pan",
+    "text",
+    "table",
+    "reddit",
+    "twitter",
+    "bluesky",
+    "mastodon",
 ]
 
 
@@ -44,6 +56,13 @@ def _pairs(value: Any) -> Any:
         return value
     pairs = [part.partition("=") for part in value.split(",") if part.strip()]
     return {name.strip(): kind.strip() for name, _, kind in pairs}
+
+
+def _codes(value: Any) -> Any:
+    codes = (
+        value.split(",") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
+    )
+    return [text for code in codes if (text := str(code).strip())]
 
 
 def _known_kinds(kinds: dict[str, str]) -> dict[str, str]:
@@ -101,7 +120,9 @@ class PostsOptions(ReadingOptions):
     posts: Annotated[Location, INPUT] = Field(description="A file, folder or glob of posts")
     format: Format = Field("auto", description="The posts' format; with catalog, --posts names a table")
     lang: Language | None = Field(None, description="Every user's language, instead of tags or detection")
-    user_column: str | None = Field(None, description="The posts' column of user ids")
+    user_column: str | None = Field(
+        None, description="The posts' column of user ids, or none if each row is a user"
+    )
     text_column: str | None = Field(None, description="The posts' column of text")
     post_id_column: str | None = Field(None, description="The posts' column of post ids, or none")
     thread_column: str | None = Field(None, description="The posts' column of thread ids, or none")
@@ -115,7 +136,10 @@ class PostsOptions(ReadingOptions):
     )
     min_posts: int = Field(1, ge=1, description="Fail if fewer posts than this are kept")
     max_broken: float = Field(
-        0.05, ge=0, le=1, description="Fail if more than this share of the records is broken"
+        0.05,
+        ge=0,
+        le=1,
+        description="Fail if more than this share of the records is broken, or lacks a user or text",
     )
 
     @field_serializer("posts", when_used="json")
@@ -139,9 +163,23 @@ class LabelsOptions(ReadingOptions):
     kinds: Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_known_kinds)] = Field(
         {}, description="Targets' kinds, as a=categorical,b=numeric,c=ordered,d=low<mid<high"
     )
-    labels_user_column: str | None = Field(None, description="The labels' column of user ids")
+    missing: Annotated[tuple[str, ...], BeforeValidator(_codes)] = Field(
+        (),
+        description="Further codes for a missing label, as 999,refused; age=99 for one column; age= for none",
+    )
+    labels_user_column: str | None = Field(
+        None, description="The labels' column of user ids, or none to number the rows"
+    )
     labels_encoding: Encoding | None = Field(None, description="The labels' encoding, if not --encoding")
     decimal_mark: Literal["auto", "point", "comma"] = Field("auto", description="How to read a label 1,234")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_rows_as_the_posts_do(cls, given: Any) -> Any:
+        is_one_table = isinstance(given, dict) and str(given.get("labels")) == str(given.get("posts"))
+        if is_one_table and given.get("user_column") == "none" and not given.get("labels_user_column"):
+            return given | {"labels_user_column": "none"}
+        return given
 
 
 class IngestSettings(OutputOptions, PostsOptions):

@@ -27,9 +27,13 @@ def language_codes() -> dict[str, str]:
     }
 
 
+def known_language(tag: str) -> str | None:
+    """The code for a tag such as en-GB, eng or English; None if it names no language."""
+    return language_codes().get(re.split("[-_]", tag.strip().lower())[0])
+
+
 def language_code(tag: str) -> str:
-    """The code for a tag such as en-GB, eng or English."""
-    code = language_codes().get(re.split("[-_]", tag.strip().lower())[0])
+    code = known_language(tag)
     if code is None:
         raise ValueError(f'"{tag}" is not a language; give an ISO 639 code such as en')
     return code

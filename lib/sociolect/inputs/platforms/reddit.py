@@ -3,54 +3,79 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from sociolect.inputs.ids import optional_id, user_id_text
 from sociolect.inputs.markup import from_markdown, unescaped
-from sociolect.inputs.records import Reason, Record
-from sociolect.inputs.times import microseconds
+from sociolect.inputs.platforms.fields import Flag, Id, is_set
+from sociolect.inputs.records import Reason, Record, as_version, deleted_copy
+from sociolect.inputs.times import moment
 
 DROPPED_AUTHORS = {"[deleted]": Reason.DELETED_USER, "AutoModerator": Reason.BOT}
-DELETED_TEXTS = frozenset({"[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"})
+DELETED_TEXTS = frozenset(
+    {"[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]", "[ Removed by moderator ]"}
+)
+_BY_THE_AUTHOR = ("deleted", "author")
+_OVERWRITTEN = "mass deleted and anonymized with Redact"  # Ends the random words that this tool leaves.
+
+
+class _Meta(Struct, gc=False):
+    """What Arctic Shift found when it fetched the post a second time."""
+
+    was_deleted_later: Flag = None
 
 
 class Reddit(Struct, gc=False):
-    author: str | None = None
-    id: str | int | None = None
-    created_utc: int | float | str | None = None
+    author: Id = None
+    id: Id = None
+    created_utc: Any = None
     body: str | None = None
-    link_id: str | None = None
+    link_id: Id = None
     title: str | None = None
     selftext: str | None = None
-    crosspost_parent: str | None = None
+    crosspost_parent: Id = None
+    edited: Any = None
+    removed_by_category: str | None = None
+    meta: _Meta | None = field(default=None, name="_meta")
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
         return (
             "author" in fields
-            and not fields.keys().isdisjoint(("created_utc", "subreddit", "link_id"))
+            and not fields.keys().isdisjoint(("created_utc", "subreddit", "link_id", "selftext"))
             and not fields.keys().isdisjoint(("body", "selftext", "title"))
-            and fields.keys().isdisjoint(("text", "content"))
+            and fields.keys().isdisjoint(("text", "content", "comment", "comment_body", "comment_text"))
         )
 
     def records(self) -> Sequence[Record]:
         """Ids get Reddit's own prefixes, since a comment and a submission can have the same one."""
-        if self.author in DROPPED_AUTHORS:
-            return (Record(reason=DROPPED_AUTHORS[self.author]),)
-        if self.body in DELETED_TEXTS or self.title in DELETED_TEXTS:
-            return (Record(reason=Reason.DELETED_POST),)
+        user_id, body = user_id_text(self.author), self.body
+        if user_id in DROPPED_AUTHORS:
+            return (Record(reason=DROPPED_AUTHORS[user_id]),)
         if self.crosspost_parent:
             return (Record(reason=Reason.REPOST),)
-        if self.body is not None:
-            post_id = None if self.id is None else f"t1_{self.id}"
-            thread_id, text = self.link_id, from_markdown(self.body)
-        elif self.title is not None or self.selftext is not None:
-            post_id = thread_id = None if self.id is None else f"t3_{self.id}"
+        post_id = optional_id(self.id)
+        if post_id and "_" not in post_id:
+            post_id = ("t1_" if body else "t3_") + post_id
+        if body:
+            thread_id, text = optional_id(self.link_id), from_markdown(body)
+            is_deleted = (body[0] == "[" and body in DELETED_TEXTS) or _OVERWRITTEN in text[-50:]
+        elif self.title or self.selftext:
             body = "" if self.selftext in DELETED_TEXTS else from_markdown(self.selftext or "")
-            text = f"{unescaped(self.title or '')}\n\n{body}".strip()
+            thread_id, text = post_id, f"{unescaped(self.title or '')}\n\n{body}".strip()
+            is_deleted = (
+                self.title in DELETED_TEXTS
+                or self.selftext == "[deleted]"
+                or self.removed_by_category in _BY_THE_AUTHOR
+                or _OVERWRITTEN in text[-50:]
+            )
         else:
-            return (Record(reason=Reason.UNEXPECTED_FIELDS),)
+            return (Record(user_id),)
+        if is_deleted or (self.meta and is_set(self.meta.was_deleted_later)):
+            return (deleted_copy(user_id, post_id),)
         if not text:
             return (Record(reason=Reason.NO_OWN_WORDS),)
         time = self.created_utc
-        moment = time * 10**6 if type(time) is int and 0 <= time < 10**10 else microseconds(time)
-        return (Record(self.author, post_id, thread_id, None, moment, text),)
+        time = time * 10**6 if type(time) is int and 10**8 <= time < 10**10 else moment(time)
+        version = as_version(moment(self.edited)) if self.edited and is_set(self.edited) else None
+        return (Record(user_id, post_id, thread_id, None, time, text, version),)

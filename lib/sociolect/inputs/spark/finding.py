@@ -1,75 +1,91 @@
 """From a location to the reader for what is there."""
 
-import re
-from collections.abc import Sequence
+import io
+from dataclasses import replace
+from typing import IO
 
-from pyspark.sql import SparkSession
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
 
 from sociolect.errors import DataError, SettingsError
-from sociolect.inputs.posts import PARQUET_MAGIC
+from sociolect.inputs.arrow_posts import damage_explained
+from sociolect.inputs.finding import TABLE_LOGS, PostFiles, post_files, table_log_error
+from sociolect.inputs.layout import has_rows_for_users
 from sociolect.inputs.records import Reading
 from sociolect.inputs.spark.files import read_files
 from sociolect.inputs.spark.source import Source
-from sociolect.inputs.spark.tables import read_parquet, table_source
+from sociolect.inputs.spark.tables import table_source
 from sociolect.inputs.streams import explained
-from sociolect.inputs.user_tables import MAX_BYTES
-from sociolect.runtime.storage import File, Place
+from sociolect.runtime.files import File
+from sociolect.runtime.parquet import damaged_file, literal_uri
+from sociolect.runtime.storage import Place
 
-_PAPERWORK = re.compile(
-    r"(readme|licen[cs]e|notice)(\.\w+)?|.*\.(md|crc|md5|sha256|torrent)|thumbs\.db|desktop\.ini|~\$.*"
-)
-_TRUTH = re.compile(r"(.*[-_.])?truth.*\.txt")
+_START_BYTES = 2**14
 
 
-def data_files(place: Place, flag: str) -> list[File]:
-    """The files that a user means by `place`: not the READMEs and checksums that lie among them."""
-    files = place.files()
-    if not files and not place.exists():
+def files_at(place: Place, flag: str) -> list[File]:
+    if not (files := place.files()) and not place.exists():
         raise SettingsError(f"{flag} {place}: no such file or folder.")
-    return [
-        file for file in files if file.location == place.location or not _PAPERWORK.fullmatch(_name(file))
-    ]
+    return files
 
 
-def label_files(place: Place) -> list[File]:
-    """The files of labels at `place`. In a PAN corpus those are its truth files."""
-    files = data_files(place, "--labels")
-    return [file for file in files if _TRUTH.fullmatch(_name(file))] or files
-
-
-def find_source(place: Place, reading: Reading) -> Source:
-    """The records at `place`, which sociolect did not write."""
-    files = [file for file in data_files(place, "--posts") if file.size and not _TRUTH.fullmatch(_name(file))]
-    if not files:
-        raise DataError(f"{place} is empty: it holds no posts.")
-    if reading.format == "parquet" or (reading.format == "auto" and _are_parquet(place, files)):
-        return table_source(place.location, "parquet", read_parquet(place, files), reading)
-    return read_files(place, files, reading)
-
-
-def _name(file: File) -> str:
-    return file.location.rpartition("/")[2].lower()
-
-
-def _are_parquet(place: Place, files: Sequence[File]) -> bool:
-    others = [file for file in files if not file.location.endswith(".parquet")]
-    if not others:
-        return True
-    with explained(others[0].location, "utf-8"):
-        if Place(place.spark, others[0].location).read_bytes(len(PARQUET_MAGIC)) == PARQUET_MAGIC:
-            return True
-    if len(others) < len(files):
-        raise DataError(
-            f"{place} holds both Parquet and other files, such as {_name(others[0])}. "
-            f"Choose one kind with a glob, as in '{place}/*.parquet'."
-        )
-    return False
-
-
-def read_small_file(spark: SparkSession, file: File) -> bytes:
-    if file.size > MAX_BYTES:
-        raise DataError(
-            f"{file.location} is over {MAX_BYTES >> 30} GiB. Keep only the columns that are needed."
-        )
+def read_bytes(place: Place, file: File) -> bytes:
+    """The content of a file on the file system of `place`."""
     with explained(file.location, "utf-8"):
-        return Place(spark, file.location).read_bytes()
+        return Place(place.spark, file.location).read_bytes()
+
+
+def find_source(place: Place, reading: Reading, may_name_files: bool) -> Source:
+    """The records at `place`, which sociolect did not write."""
+
+    def start(location: str) -> IO[bytes]:
+        return io.BytesIO(Place(place.spark, location).read_bytes(_START_BYTES))
+
+    everything = files_at(place, "--posts")
+    if any((place / log).exists() for log in TABLE_LOGS):
+        raise table_log_error(place.location)
+    found = post_files(place.location, everything, start, reading)
+    if found.reading.is_parquet and (table := _as_one_table(place, found)) is not None:
+        source = table_source(place.location, "parquet", table, reading)
+    else:
+        source = read_files(place, found)
+    return replace(source, notes=(*source.notes, *found.notes(may_name_files)))
+
+
+def _as_one_table(place: Place, found: PostFiles) -> DataFrame | None:
+    """Parquet files as a table that stays in the JVM; None if each must be read by its own columns."""
+    root, files = found.reading.root, found.files
+    # Hadoop cannot open a file with a colon in its name.
+    if has_rows_for_users(found.reading) or any(":" in file.name for file in files):
+        return None
+    if place.is_local and not _have_one_schema(found):
+        return None
+    reader = place.spark.read.option("mergeSchema", str(len(files) > 1 and not place.is_local))
+    locations = [literal_uri(Place(place.spark, file.location)) for file in files]
+    is_partitioned = all(found.reading.partitions(file.location) for file in files)
+    if root and is_partitioned:
+        reader = reader.option("basePath", Place(place.spark, root).uri)
+    is_flat = all(len(found.reading.path_below_root(file.location)) == 1 for file in files)
+    if root == place.location and (is_partitioned or is_flat) and not found.skipped:
+        locations = [literal_uri(place)]  # Spark lists one folder much faster than it checks each file.
+    try:
+        return reader.parquet(*locations)
+    except (PySparkException, Py4JJavaError) as failure:
+        if place.is_local:  # Arrow reads types that Spark does not.
+            return None
+        raise damaged_file(failure) or DataError(
+            f"{place} cannot be read as one Parquet table: a file is truncated or is not Parquet, "
+            "or the files disagree on a column's type."
+        ) from None
+
+
+def _have_one_schema(found: PostFiles) -> bool:
+    import pyarrow.parquet as pq
+
+    shapes = set()
+    for file in found.files:
+        with damage_explained(file.location), open(file.location, "rb") as stream:
+            schema = pq.read_schema(stream)
+        shapes.add((*zip(schema.names, schema.types, strict=True), *found.reading.partitions(file.location)))
+    return len(shapes) == 1

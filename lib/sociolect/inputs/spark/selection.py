@@ -1,16 +1,21 @@
 """Which records become posts. Each step gives rows a `reason` and drops none, so that all can be counted."""
 
-from collections.abc import Collection
 from datetime import datetime
 
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.ids import hashed_id
 from sociolect.inputs.platforms.reddit import DELETED_TEXTS, DROPPED_AUTHORS
-from sociolect.inputs.records import UNSURE_ID, WITHDRAWAL, Reason
+from sociolect.inputs.records import ACCOUNT, UNSURE_ID, WITHDRAWAL, Reason
+from sociolect.inputs.selection import BEST_FIRST, ids_without_users, listed_positions, mapped
 from sociolect.settings.languages import language_codes
+
+LISTED = "listed_at"
+"""The column that `mark_excluded` adds: the user's position in the list."""
 
 
 def mark_placeholders(records: DataFrame) -> DataFrame:
@@ -25,62 +30,70 @@ def mark_period(records: DataFrame, since: datetime | None, until: datetime | No
     """Mark posts outside [since, until), and those without a time. A withdrawal holds whenever it came."""
     time = F.col("created_at")
     outside = (time < since if since else F.lit(False)) | (time >= until if until else F.lit(False))
-    reason = F.when(time.isNull(), Reason.NO_TIME.value).when(outside, Reason.OUTSIDE_PERIOD.value)
-    return _marked(records, F.when(~is_withdrawal(), reason))
+    reason = (
+        F.when(F.col("unreadable_time").isNotNull(), Reason.UNREADABLE_TIME.value)
+        .when(time.isNull(), Reason.NO_TIME.value)
+        .when(outside, Reason.OUTSIDE_PERIOD.value)
+    )
+    is_notice = F.col("version").eqNullSafe(WITHDRAWAL) | F.col("post_id").eqNullSafe(ACCOUNT)
+    return _marked(records, F.when(~is_notice, reason))
 
 
-def mark_excluded(records: DataFrame, user_ids: Collection[str]) -> DataFrame:
-    """Mark these users' records. A join keeps their ids out of the query's plan, which Spark logs."""
-    users = records.sparkSession.createDataFrame([(user,) for user in user_ids], "excluded_id string")
-    joined = records.join(F.broadcast(users), F.col("user_id") == F.col("excluded_id"), "left")
-    reason = F.when(F.col("excluded_id").isNotNull(), Reason.EXCLUDED_USER.value)
-    return joined.withColumn("reason", F.coalesce(reason, F.col("reason"))).drop("excluded_id")
+def mark_excluded(records: DataFrame, exclusions: IdList) -> DataFrame:
+    """Mark these users' records. Matching in Python keeps their ids out of the query's plan, which Spark logs."""
+
+    @F.pandas_udf("int")  # type: ignore[call-overload]
+    def position(user_ids: pd.Series, handles: pd.Series) -> pd.Series:
+        return listed_positions(exclusions, _texts(user_ids), _texts(handles)).to_pandas()
+
+    records = records.withColumn(LISTED, position("user_id", "handle"))
+    reason = F.when(F.col(LISTED).isNotNull(), Reason.EXCLUDED_USER.value)
+    return records.withColumn("reason", F.coalesce(reason, F.col("reason")))
 
 
-def mark_repeats(posts: DataFrame, with_withdrawals: bool) -> DataFrame:
-    """Mark all copies of a post but one, in the shuffle by user that the stages need anyway.
+def mark_repeats(posts: DataFrame, with_account_notices: bool) -> DataFrame:
+    """Mark notices, what they withdraw, and all copies of a post but one, in the shuffle that stages need anyway.
 
-    The latest version stands, then the longest text; a hash settles the rest whatever the rows' order.
+    A notice sorts just before the copies of its post, and the latest about an account before all of its posts.
     """
-    keys = {
-        "sameness": F.when(F.col("version") == UNSURE_ID, F.xxhash64("text")),
-        "tie": F.xxhash64("text", "created_at", "lang", "thread_id"),
-    }
-    posts = posts.withColumns(keys).repartition("user_id")
-    best_first = (F.desc("version"), F.desc(F.octet_length("text")), "tie")
-    copies = Window.partitionBy("user_id").orderBy("post_id", "sameness", *best_first)
-    same_id = F.lag("post_id").over(copies) == F.col("post_id")
+    posts = posts.withColumn("sameness", F.when(F.col("version") == UNSURE_ID, F.xxhash64("text")))
+    best_first = [F.desc(F.octet_length("text") if name == "length" else name) for name in BEST_FIRST]
+    copies = Window.partitionBy("user_id").orderBy(F.asc_nulls_last("post_id"), "sameness", *best_first)
     same_text = F.coalesce(F.lag("sameness").over(copies) == F.col("sameness"), F.lit(True))
-    reason = F.when(same_id & same_text, Reason.DUPLICATE.value)
-    if with_withdrawals:  # A notice sorts just before the copies of its post.
+    follows = (F.lag("post_id").over(copies) == F.col("post_id")) & same_text
+    is_withdrawn = (F.col("version") == WITHDRAWAL) | (
+        follows & (F.lag("version").over(copies) == WITHDRAWAL)
+    )
+    reason = F.when(F.col("text").isNull(), Reason.NOT_A_POST.value)
+    if with_account_notices:
         so_far = copies.rowsBetween(Window.unboundedPreceding, Window.currentRow)
-        last_withdrawn = F.last(F.when(is_withdrawal(), F.col("post_id")), ignorenulls=True).over(so_far)
-        reason = (
-            F.when(is_withdrawal(), Reason.NOT_A_POST.value)
-            .when(last_withdrawn == F.col("post_id"), Reason.DELETED_POST.value)
-            .otherwise(reason)
-        )
-    return posts.withColumn("reason", reason)
-
-
-def is_withdrawal() -> Column:
-    return F.col("version").eqNullSafe(WITHDRAWAL)
+        latest = F.first(F.when(F.col("post_id") == ACCOUNT, F.col("version"))).over(so_far)
+        reason = reason.when(latest % 2 == 1, Reason.DELETED_USER.value)
+    reason = reason.when(is_withdrawn, Reason.DELETED_POST.value).when(follows, Reason.DUPLICATE.value)
+    return posts.repartition("user_id").withColumn("reason", reason)
 
 
 def with_hashed_ids(posts: DataFrame, key: bytes) -> DataFrame:
     """Hash in Python: in a SQL expression the key would show in the query's plan, which Spark logs."""
 
     @F.pandas_udf("string")  # type: ignore[call-overload]
-    def hashed(user_ids: pd.Series) -> pd.Series:
-        return user_ids.map({user_id: hashed_id(key, user_id) for user_id in user_ids.dropna().unique()})
+    def without_user(user_ids: pd.Series, other_ids: pd.Series) -> pd.Series:
+        return ids_without_users(key, _texts(user_ids), _texts(other_ids)).to_pandas()
 
-    return posts.withColumn("user_id", hashed("user_id"))
+    others = {name: without_user("user_id", name) for name in ("post_id", "thread_id")}
+    return posts.withColumns(others | {"user_id": hashed(F.col("user_id"), key)})
 
 
-def without_ids_in_paths(records: DataFrame) -> DataFrame:
-    """A file or folder may be named after its user, and a rejected record is listed with its path."""
-    masked = "replace(replace(file, '/' || user_id || '.', '/USER.'), '=' || user_id || '/', '=USER/')"
-    return records.withColumn("file", F.expr(f"if(user_id is null, file, {masked})"))
+def hashed(texts: Column, key: bytes) -> Column:
+    @F.pandas_udf("string")  # type: ignore[call-overload]
+    def hashes(values: pd.Series) -> pd.Series:
+        return mapped(lambda text: hashed_id(key, text), _texts(values)).to_pandas()
+
+    return hashes(texts)
+
+
+def _texts(values: pd.Series) -> pa.Array:
+    return pa.array(values, pa.string())
 
 
 def normal_language() -> Column:

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from sociolect.tables import POSTS
+from sociolect.inputs.batches import RECORDS
 
 END_OF_PART = "end_of_part"
-"""The `reason` of a row that is no record: it follows a file's last, to show that all were seen."""
+"""The `reason` of a row that is no record. A task ends with one for each file, to show that all were seen."""
 
-PLACE = pa.schema([("file", pa.string()), ("line", pa.int64()), ("from_byte", pa.int64())])
-RECORDS = pa.schema(
-    [*POSTS, ("version", pa.int64()), ("reason", pa.string()), *PLACE, ("is_noted", pa.bool_())]
-).remove_metadata()
-"""`is_noted` marks the first rejected records of a file: few enough to travel with the counts."""
+NOTED_RECORDS = RECORDS.append(pa.field("is_noted", pa.bool_()))
+"""`is_noted` marks the first rejected records of a task: few enough to travel with the counts."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +21,16 @@ class Source:
     records: DataFrame
     formats: tuple[str, ...]
     may_have_post_ids: bool
-    may_have_withdrawals: bool = False
+    notes: tuple[str, ...] = ()
+    """Lines that tell the user how it is read."""
+    may_have_account_notices: bool = False
     has_a_post: bool = False
     """Whether one has been seen already."""
     is_compressed: bool = False
     parts: int | None = None
-    """How many `END_OF_PART` rows there are; None for a table, which can count its rows instead."""
+    """For files, how many `END_OF_PART` rows there are."""
+    rows: DataFrame | None = None
+    """For a table, the table itself, whose rows can be counted without being read."""
     extra_columns: tuple[str, ...] = ()
     is_ours: bool = False
     """Whether sociolect wrote it, so that it needs no tidying."""

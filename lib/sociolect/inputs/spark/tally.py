@@ -7,7 +7,7 @@ So what was observed is believed only if it agrees with an independent total.
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,35 +16,18 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, Observation
 from pyspark.sql import functions as F
 
+from sociolect.inputs.batches import PLACE
+from sociolect.inputs.counts import Tally
 from sociolect.inputs.records import REJECTED, Reason
-from sociolect.inputs.spark.source import END_OF_PART, PLACE, Source
+from sociolect.inputs.spark.selection import LISTED
+from sociolect.inputs.spark.source import END_OF_PART, Source
 
 REJECTION = [*PLACE.names, "reason"]
 _REPORT_SECONDS = 2.0
 _REASONS = (*map(str, Reason), END_OF_PART)
 
 Step = Callable[[DataFrame], DataFrame]
-
-
-@dataclass(frozen=True)
-class Tally:
-    """`noted` has the first rejected records of each task, with the fields of `REJECTION`."""
-
-    records_in: int
-    dropped: Counter[str]
-    noted: list[dict[str, Any]]
-    parts: int
-
-    @property
-    def kept(self) -> int:
-        return self.records_in - self.dropped.total()
-
-    def count(self, reasons: Sequence[Reason]) -> int:
-        return sum(self.dropped[reason] for reason in reasons)
-
-    def then(self, later: "Tally") -> "Tally":
-        """With the drops of a later step."""
-        return Tally(self.records_in, self.dropped + later.dropped, self.noted, self.parts)
+Measured = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -74,9 +57,9 @@ class Flow:
                 posts.limit(0).collect()  # Any action ends the wait for a report.
             elif self._is_whole(before):
                 if not self.repeats:
-                    return before
-                if (after := _reported(second)) and after.records_in == before.kept:
-                    return before.then(after)
+                    return _tally(before)
+                if (after := _reported(second)) and after["rows"] == _tally(before).kept:
+                    return _tally(before).then(_reasons(after))
             return self.counted()
 
         return posts, tally
@@ -87,24 +70,31 @@ class Flow:
         if not self.repeats or not before.kept:
             return before
         marked = self.repeats(self.tidied(_kept(self.records)))
-        return before.then(_tally(marked.agg(*_counts()).collect()[0].asDict()))
+        return before.then(_reasons(marked.agg(*_counts()).collect()[0].asDict()))
 
     def is_empty(self) -> bool:
-        return _kept(self.records).where(F.col("text").isNotNull()).isEmpty()
+        return _kept(self.records).where(F.col("text") != "").isEmpty()
 
     def rejected(self) -> DataFrame:
-        return self.records.where(F.col("reason").isin(*map(str, REJECTED))).select(*REJECTION)
+        return self.records.where(_is_rejected()).select(*REJECTION)
 
     def _measures(self) -> list[Column]:
-        if self.source.parts is None:
-            return _counts()
-        is_noted = F.col("is_noted") & (F.col("reason") != Reason.EXCLUDED_USER.value)
-        return [*_counts(), F.to_json(F.collect_list(F.when(is_noted, F.struct(*REJECTION)))).alias("noted")]
+        measures = [*_counts(), F.max("unreadable_time").alias("unreadable_time")]
+        if LISTED in self.records.columns:
+            measures.append(F.to_json(F.collect_set(LISTED)).alias("excluded"))
+        if "is_noted" in self.records.columns:
+            noted = F.when(F.col("is_noted") & _is_rejected(), F.struct(*REJECTION))
+            measures.append(F.to_json(F.collect_list(noted)).alias("noted"))
+        return measures
 
-    def _is_whole(self, tally: Tally) -> bool:
-        if self.source.parts is None:  # Parquet's footers give this, without a column being read.
-            return tally.records_in == self.source.records.count()
-        return tally.parts == self.source.parts
+    def _is_whole(self, measured: Measured) -> bool:
+        if self.source.rows is not None:  # Parquet's footers give this, without a column being read.
+            return measured.get("rows") == self.source.rows.count()
+        return _reasons(measured)[END_OF_PART] == self.source.parts
+
+
+def _is_rejected() -> Column:
+    return F.col("reason").isin(*map(str, REJECTED))
 
 
 def _kept(records: DataFrame) -> DataFrame:
@@ -121,19 +111,25 @@ def _counts() -> list[Column]:
     return [F.expr("count(1)").alias("rows"), F.expr(histogram).alias("reasons")]
 
 
-def _tally(measured: dict[str, Any]) -> Tally:
-    dropped: Counter[str] = Counter()
+def _reasons(measured: Measured) -> Counter[str]:
+    counts: Counter[str] = Counter()
     for bar in json.loads(measured.get("reasons") or "[]"):
-        dropped[_REASONS[round(bar["x"])]] += round(bar["y"])
-    parts = dropped.pop(END_OF_PART, 0)
+        counts[_REASONS[round(bar["x"])]] += round(bar["y"])
+    return counts
+
+
+def _tally(measured: Measured) -> Tally:
+    dropped = _reasons(measured)
+    records = measured["rows"] - dropped.pop(END_OF_PART, 0)
     noted = json.loads(measured.get("noted") or "[]")
-    noted.sort(key=lambda row: (row["file"], row["from_byte"], row.get("line", 0)))
-    return Tally((measured.get("rows") or 0) - parts, dropped, noted, parts)
+    noted.sort(key=lambda row: (row["file"], row.get("from_byte", 0), row.get("line", 0)))
+    excluded = frozenset(json.loads(measured.get("excluded") or "[]"))
+    return Tally(records, dropped, noted, excluded, measured.get("unreadable_time"))
 
 
-def _reported(observation: Observation) -> Tally | None:
+def _reported(observation: Observation) -> Measured | None:
     """What was observed; None if no action has reported, for which `get` would wait for ever."""
-    reports: list[dict[str, Any]] = []
+    reports: list[Measured] = []
 
     def wait() -> None:
         try:
@@ -144,4 +140,4 @@ def _reported(observation: Observation) -> Tally | None:
     waiter = threading.Thread(target=wait, daemon=True)
     waiter.start()
     waiter.join(_REPORT_SECONDS)
-    return _tally(reports[0]) if reports else None
+    return reports[0] if reports else None
