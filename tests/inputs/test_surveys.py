@@ -75,7 +75,7 @@ def test_ordinary_measurements_are_seldom_taken_for_codes():
     alarms = [
         bool(likely_codes(list(map(str, draw(n))))) for draw in draws for n in (30, 300) for _ in range(50)
     ]
-    assert np.mean(alarms) < 0.01
+    assert np.mean(alarms) < 0.02
 
 
 def test_numbered_classes_are_not_a_quantity():

@@ -21,7 +21,7 @@ from sociolect.inputs.layout import SAMPLE_ROWS
 from sociolect.inputs.posts import Part, read_batches
 from sociolect.inputs.selection import select_posts
 from sociolect.inputs.streams import explained
-from sociolect.inputs.user_tables import arrow_user_table, read_exclusions, read_label_files
+from sociolect.inputs.user_tables import arrow_user_table, read_exclusions, read_label_files, within_limit
 from sociolect.runtime.files import File, local_files
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.tables import POSTS, Labels
@@ -131,7 +131,7 @@ def _files(location: str, flag: str) -> list[File]:
 
 def _read_bytes(file: File) -> bytes:
     with explained(file.location, "utf-8"):
-        return Path(file.location).read_bytes()
+        return Path(within_limit(file).location).read_bytes()
 
 
 def _record(location: str) -> dict[str, Any]:

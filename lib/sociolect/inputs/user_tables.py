@@ -86,14 +86,14 @@ def read_label_files(
         raise DataError(
             f"{location}: rows can be numbered in one file only. Give the file, or add a column user_id."
         )
-    return [read_user_table(file.location, _small(file, read), encoding, user_column) for file in files]
+    return [read_user_table(file.location, read(file), encoding, user_column) for file in files]
 
 
 def read_exclusions(
     location: str, files: Sequence[File], read: ReadBytes, settings: ReadingOptions
 ) -> IdList:
     lists = [
-        read_user_ids(file.location, _small(file, read), settings.encoding)
+        read_user_ids(file.location, read(file), settings.encoding)
         for file in without_paperwork(location, files)
     ]
     headers = {ids[0] for ids in lists if ids and _names_users(ids[:1])}
@@ -104,7 +104,7 @@ def read_user_table(name: str, data: bytes, encoding: str, user_column: str | No
     """Read a file of labels. They are few and dear, so a row that cannot be read is an error."""
 
     def is_header(names: Sequence[str]) -> bool:
-        return user_column == NO_COLUMN or _names_users(names, user_column)
+        return _names_users(names, user_column)
 
     with explained(name, encoding, "--encoding (--labels-encoding for the labels alone)"):
         return _user_table(
@@ -137,12 +137,12 @@ def read_user_ids(name: str, data: bytes, encoding: str) -> list[str]:
         raise DataError(f"{name} must have one user id on each line, or one column named user_id.") from None
 
 
-def _small(file: File, read: ReadBytes) -> bytes:
+def within_limit(file: File) -> File:
     if file.size > MAX_BYTES:
         raise DataError(
             f"{file.location} is over {MAX_BYTES >> 30} GiB. Keep only the columns that are needed."
         )
-    return read(file)
+    return file
 
 
 def _names_users(names: Sequence[str], user_column: str | None = None) -> bool:

@@ -6,17 +6,18 @@ from typing import IO
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from sociolect.errors import DataError, SettingsError
 from sociolect.inputs.arrow_posts import damage_explained
-from sociolect.inputs.finding import TABLE_LOGS, PostFiles, post_files, table_log_error
+from sociolect.inputs.finding import TABLE_LOGS, PostFiles, post_files, table_log_error, without_paperwork
 from sociolect.inputs.layout import has_rows_for_users
 from sociolect.inputs.records import Reading
 from sociolect.inputs.spark.files import read_files
 from sociolect.inputs.spark.source import Source
 from sociolect.inputs.spark.tables import table_source
 from sociolect.inputs.streams import explained
+from sociolect.inputs.user_tables import within_limit
 from sociolect.runtime.files import File
 from sociolect.runtime.parquet import damaged_file, literal_uri
 from sociolect.runtime.storage import Place
@@ -30,10 +31,14 @@ def files_at(place: Place, flag: str) -> list[File]:
     return files
 
 
-def read_bytes(place: Place, file: File) -> bytes:
-    """The content of a file on the file system of `place`."""
+def data_files(place: Place, flag: str) -> list[File]:
+    """The files that a user means by `place`: not the READMEs and checksums that lie among them."""
+    return without_paperwork(place.location, files_at(place, flag))
+
+
+def read_small_file(spark: SparkSession, file: File) -> bytes:
     with explained(file.location, "utf-8"):
-        return Place(place.spark, file.location).read_bytes()
+        return Place(spark, within_limit(file).location).read_bytes()
 
 
 def find_source(place: Place, reading: Reading, may_name_files: bool) -> Source:

@@ -11,7 +11,7 @@ from sociolect.errors import DataError
 from sociolect.inputs.id_lists import IdList, near_miss_note, near_misses, no_match_error
 from sociolect.inputs.labels import make_labels
 from sociolect.inputs.selection import mapped
-from sociolect.inputs.spark.finding import files_at, read_bytes
+from sociolect.inputs.spark.finding import files_at, read_small_file
 from sociolect.inputs.spark.posts import load_exclusions
 from sociolect.inputs.user_tables import read_label_files
 from sociolect.runtime.progress import say
@@ -74,7 +74,7 @@ def load_labels(
     """
     place, exclusions = locate(spark, location), load_exclusions(spark, settings)
     tables = read_label_files(
-        place.location, files_at(place, "--labels"), partial(read_bytes, place), settings
+        place.location, files_at(place, "--labels"), partial(read_small_file, spark), settings
     )
     labels, notes = make_labels(place.location, tables, settings, extra_columns, known_kinds, exclusions)
     for note in notes:

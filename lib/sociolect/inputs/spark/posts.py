@@ -17,7 +17,7 @@ from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.ids import hashed_id
 from sociolect.inputs.records import REJECTED
 from sociolect.inputs.spark import selection
-from sociolect.inputs.spark.finding import files_at, find_source, read_bytes
+from sociolect.inputs.spark.finding import files_at, find_source, read_small_file
 from sociolect.inputs.spark.source import Source
 from sociolect.inputs.spark.tables import own_source, read_catalog, table_source
 from sociolect.inputs.spark.tally import REJECTION, Flow
@@ -98,7 +98,7 @@ def load_exclusions(
         return None
     place = locate(spark, location)
     return read_exclusions(
-        place.location, files_at(place, "--exclude-users"), partial(read_bytes, place), settings
+        place.location, files_at(place, "--exclude-users"), partial(read_small_file, spark), settings
     )
 
 
