@@ -60,7 +60,6 @@ def files(tmp_path_factory):
 def result(spark, files, tmp_path_factory):
     """The folder of one whole run. Tests must not change it."""
     out = tmp_path_factory.mktemp("run") / "result"
-    sociolect.run(
-        posts=files.posts, labels=files.labels, encoder=files.encoder, folds=3, out=out, spark=spark
-    )
+    given = {"posts": files.posts, "labels": files.labels, "encoder": files.encoder, "folds": 3}
+    sociolect.run(**given, out=out, out_of_fold=out / "out-of-fold", spark=spark)
     return out

@@ -59,6 +59,10 @@ def tables_page():
         "Predictions are null unless the status is `scored`. For each categorical or ordered target `T`:": classes,
         "For each numeric target `T`:": number,
         "Where embeddings were given:": [tables.EMBEDDING, tables.ENCODER_ID],
+        "## out-of-fold\n\nFrom `--out-of-fold`: one row for every labelled user who was trained on.": tables.OUT_OF_FOLD,
+        "For each target `T`, the columns that the profiles have for it, and:": [
+            tables.Target("T", "numeric").label_column
+        ],
         "## embeddings\n\nFrom `embed`.": USER_EMBEDDINGS,
         "With `--level post`:": POST_EMBEDDINGS,
         "## features\n\nFrom `featurize`.": tables.FEATURES,

@@ -14,6 +14,8 @@ from sociolect.errors import DataError
 TargetKind = Literal["categorical", "ordered", "numeric"]
 SMALLEST_GROUP = 10
 """Models and reports give no figure, and show no word, that rests on fewer users."""
+PAN_CLASSES = ("age_group", "gender")
+PAN_TRAITS = ("extroverted", "stable", "agreeable", "conscientious", "open")
 
 
 def column(name: str, kind: pa.DataType, doc: str) -> pa.Field:
@@ -75,6 +77,28 @@ PROFILES = pa.schema(
         N_WORDS,
         column("status", pa.string(), "One of " + ", ".join(f"`{status}`" for status in Status)),
         column("model_id", pa.string(), "Names the model that made the predictions"),
+        column(
+            "in_training",
+            pa.bool_(),
+            "The user was among the model's labelled users, and is scored by a model that never saw them",
+        ),
+        column(
+            "weak_targets",
+            pa.list_(pa.string()),
+            "The targets that do not beat their baselines in this user's language",
+        ),
+    ]
+)
+PROFILES_OF_ANY_FORMAT = PROFILES.names[:6]
+"""The columns that every profiles table has. Format 1 lacks the rest."""
+
+OUT_OF_FOLD = pa.schema(
+    [
+        USER_ID,
+        LANG,
+        N_WORDS,
+        column("fold", pa.int64(), "The cross-validation fold that the user was tested in, from 0"),
+        column("group", pa.int64(), "Users with one number, within a language, were kept in one fold"),
     ]
 )
 
@@ -86,6 +110,12 @@ class Target:
     name: str
     kind: TargetKind
     classes: tuple[str, ...] = ()
+
+    @property
+    def label_column(self) -> pa.Field:
+        """This target's labels in the out-of-fold table."""
+        kind = pa.float64() if self.kind == "numeric" else pa.string()
+        return column(f"{self.name}_label", kind, "The user's label; null where it is missing")
 
     @property
     def columns(self) -> list[pa.Field]:

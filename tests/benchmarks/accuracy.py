@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sociolect.analysis.prevalence import corrected_shares
 
 import sociolect
-from sociolect.analysis.prevalence import corrected_shares
 from sociolect.settings.encoder import ENGLISH_ENCODER
 from sociolect.traits.assess.evaluation import PAN_TRAITS
 from sociolect.traits.assess.folds import assign_folds

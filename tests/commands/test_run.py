@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_folder_has_every_part_and_nothing_is_left_beside_it(result):
     parts = {"posts", "encoder", "embeddings", "model", "profiles", "report.html", "_run.json", "_SUCCESS"}
-    assert {path.name for path in result.iterdir()} == parts
+    assert {path.name for path in result.iterdir()} == {*parts, "out-of-fold"}
     assert list(result.parent.iterdir()) == [result]
     assert record(result / "profiles")["out"] == str(result / "profiles")
     assert not any("sociolect-draft" in path.read_text() for path in result.rglob("_run.json"))
@@ -75,10 +75,8 @@ def test_a_weak_target_is_marked_everywhere(result):
 
 def test_a_rerun_changes_nothing(spark, files, result, capsys):
     before = record(result)
-    assert (
-        sociolect.run(posts=files.posts, labels=files.labels, encoder=files.encoder, folds=3, out=result)
-        == before
-    )
+    given = {"posts": files.posts, "labels": files.labels, "encoder": files.encoder, "folds": 3}
+    assert sociolect.run(**given, out=result, out_of_fold=result / "out-of-fold") == before
     assert "up to date" in capsys.readouterr().err
 
 
@@ -128,7 +126,15 @@ def test_spark_submit_without_labels_gives_profiles_with_no_model(files, tmp_pat
     assert done.returncode == 0, done.stdout + done.stderr
     profiles = read(tmp_path / "out" / "profiles")
     assert set(profiles.status) == {"no_model"}
-    assert list(profiles.columns) == ["lang", "n_posts", "n_words", "status", "model_id"]
+    assert list(profiles.columns) == [
+        "lang",
+        "n_posts",
+        "n_words",
+        "status",
+        "model_id",
+        "in_training",
+        "weak_targets",
+    ]
 
 
 def test_evaluate_prints_json_alone_on_standard_output(files, result, tmp_path):

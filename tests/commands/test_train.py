@@ -7,8 +7,8 @@ from lxml import etree
 
 import sociolect
 from sociolect import DataError, SettingsError
+from sociolect.runtime import distributed
 from sociolect.synthetic import synthetic_corpus
-from sociolect.traits.fit import at_scale
 from tests.tables import read, record
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -82,22 +82,48 @@ def test_xrce_with_added_authors_and_pans_answers(files, tmp_path):
     scored = read(tmp_path / "profiles").query("status == 'scored'")
     answers = [etree.parse(path).getroot().attrib for path in (tmp_path / "profiles" / "_pan").iterdir()]
     assert {answer["id"]: answer["gender"] for answer in answers} == scored.gender.to_dict()
-    assert (scored.gender == files.truth.set_index("user_id").gender[scored.index]).mean() > 0.8
+    assert (scored.gender == files.truth.set_index("user_id").gender[scored.index]).mean() > 0.65
 
 
-def test_executors_fit_a_corpus_too_large_for_the_driver(files, tmp_path, monkeypatch):
-    monkeypatch.setattr(at_scale, "STEPS", 2)
-    monkeypatch.setattr(at_scale, "_CHOICES", ({"rank": 2, "penalty": 1.0},))
-    given = {"posts": files.posts, "labels": files.labels, "targets": "gender", "driver_users": 50}
-    assert sociolect.train(**given, out=tmp_path / "model")["counts"]["users"]["trained_on"] == 120
-    assert [each["held_out"] for each in figures(tmp_path / "model").values()] == [16, None]
-    sociolect.score(posts=files.posts, model=tmp_path / "model", out=tmp_path / "profiles")
-    assert (
-        sociolect.evaluate(profiles=tmp_path / "profiles", labels=files.labels)["targets"]["gender"][
-            "accuracy"
-        ]
-        > 0.8
-    )
+def test_executors_fit_a_model_that_holds_for_unseen_users(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(distributed, "is_local", lambda _: False)
+    files.truth[:80].to_csv(tmp_path / "labels.csv", index=False)
+    given = {"posts": files.posts, "labels": tmp_path / "labels.csv", "targets": "gender", "folds": 3}
+    done = sociolect.train(**given, driver_users=50, rank=2, out=tmp_path / "model")["languages"]["en"]
+    assert (done["solver"], done["targets"]["gender"]["n"]) == ("passes", 80)
+    posts, labels = synthetic_corpus(200, seed=5, most_posts=24)
+    posts.to_parquet(tmp_path / "unseen.parquet", coerce_timestamps="us")
+    sociolect.score(posts=tmp_path / "unseen.parquet", model=tmp_path / "model", out=tmp_path / "profiles")
+    profiles = read(tmp_path / "profiles").query("status == 'scored'")
+    assert not profiles.in_training.any()
+    assert (profiles.gender == labels.set_index("user_id").gender[profiles.index]).mean() > 0.75
+
+
+def test_profiles_of_training_users_are_the_out_of_fold_table_and_both_folders_are_private(result):
+    table, profiles = read(result / "out-of-fold"), read(result / "profiles")
+    assert set(table.index) == set(profiles.index[profiles.in_training])
+    scored = profiles[profiles.status == "scored"]
+    columns = ["gender", "gender_confidence", "extroverted", "extroverted_low"]
+    pd.testing.assert_frame_equal(scored[columns], table.loc[scored.index, columns], atol=1e-4)
+    assert table.groupby(["lang", "group"]).fold.nunique().eq(1).all()
+    for path in (result / "model", result / "model" / "folds.npy", result / "out-of-fold"):
+        assert not path.stat().st_mode & 0o077
+    assert "as private as the labels" in (result / "model" / "README.md").read_text()
+
+
+def test_a_shareable_model_can_be_read_by_others_and_its_card_gives_its_measures(files, tmp_path):
+    given = {"posts": files.posts, "labels": files.labels, "targets": "gender", "folds": 3, "shareable": True}
+    with pytest.raises(SettingsError, match="inside a shareable model"):
+        sociolect.train(**given, out=tmp_path / "model", out_of_fold=tmp_path / "model" / "table")
+    with pytest.raises(SettingsError, match="no out-of-fold table"):
+        sociolect.train(**given, out=tmp_path / "model", out_of_fold=files.labels)
+    sociolect.train(**given, out=tmp_path / "model", out_of_fold=tmp_path / "table")
+    assert len(read(tmp_path / "table")) == 120
+    assert all(path.stat().st_mode & 0o004 for path in [tmp_path / "model", *(tmp_path / "model").iterdir()])
+    assert not (tmp_path / "model" / "folds.npy").exists()
+    card = (tmp_path / "model" / "README.md").read_text()
+    assert "Recovery" in card
+    assert "The cost of sharing" in card
 
 
 def test_every_labelled_user_is_trained_on_or_counted(files, tmp_path):

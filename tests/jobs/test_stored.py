@@ -15,9 +15,15 @@ from tests.tables import assert_same_profiles, read
 FORMAT_1 = Path(__file__).parent / "format-1"
 
 
+def assert_as_then(now, then):
+    assert not now.in_training.any()
+    assert_same_profiles(now.drop(columns=["in_training", "weak_targets"]), then)
+
+
 def test_a_model_of_format_1_scores_a_table_of_format_1_as_it_did(spark, tmp_path):
     sociolect.score(posts=FORMAT_1 / "posts", model=FORMAT_1 / "model", out=tmp_path / "profiles")
-    assert_same_profiles(read(tmp_path / "profiles"), read(FORMAT_1 / "profiles"))
+    assert_as_then(read(tmp_path / "profiles"), read(FORMAT_1 / "profiles"))
+    assert "gender" in read(tmp_path / "profiles").weak_targets.iloc[0]
     sociolect.report(profiles=FORMAT_1 / "profiles", model=FORMAT_1 / "model", out=tmp_path / "report.html")
     assert "Confusion matrix" in (tmp_path / "report.html").read_text()
 
@@ -25,7 +31,7 @@ def test_a_model_of_format_1_scores_a_table_of_format_1_as_it_did(spark, tmp_pat
 @pytest.mark.parametrize("posts", ["posts", "parsed"])
 def test_an_xrce_model_of_format_1_scores_as_it_did(spark, tmp_path, posts):
     sociolect.score(posts=FORMAT_1 / posts, model=FORMAT_1 / "xrce-model", out=tmp_path / "profiles")
-    assert_same_profiles(read(tmp_path / "profiles"), read(FORMAT_1 / "xrce-profiles"))
+    assert_as_then(read(tmp_path / "profiles"), read(FORMAT_1 / "xrce-profiles"))
 
 
 def test_an_encoder_and_a_fused_model_of_format_1_embed_and_score_as_they_did(spark, tmp_path):
@@ -37,7 +43,7 @@ def test_an_encoder_and_a_fused_model_of_format_1_embed_and_score_as_they_did(sp
 
     given = {"posts": FORMAT_1 / "posts", "embeddings": FORMAT_1 / "embeddings"}
     sociolect.score(**given, model=FORMAT_1 / "fused-model", out=tmp_path / "profiles")
-    assert_same_profiles(read(tmp_path / "profiles"), read(FORMAT_1 / "fused-profiles"))
+    assert_as_then(read(tmp_path / "profiles"), read(FORMAT_1 / "fused-profiles"))
 
 
 def test_a_features_table_of_format_1_trains_a_model(spark, tmp_path):
@@ -59,7 +65,7 @@ def edited(**changes):
         ("weights.safetensors", lambda content: content[:100], "damaged: weights"),
         ("manifest.json", lambda content: content[:100], "damaged: manifest"),
         ("manifest.json", edited(recipe="xrce"), "damaged: manifest"),
-        ("manifest.json", edited(format_version=2, novelty=1), "format 2.*Upgrade"),
+        ("manifest.json", edited(format_version=3, novelty=1), "format 3.*Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_model_is_a_clear_error(tmp_path, file, change, message):

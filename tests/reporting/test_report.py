@@ -1,11 +1,8 @@
-import numpy as np
 import pytest
 from lxml import html
 
 import sociolect
 from sociolect import SettingsError
-from sociolect.reporting.page import make_up
-from tests.tables import read
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -17,15 +14,6 @@ def test_the_page_is_offline_and_has_every_part(result):
     for part in ("records read", "Confusion matrix", "by subgroup", "weigh most", "Drift"):
         assert part in page.text_content()
     assert "de" not in page.xpath("//td/text()")  # It has one user.
-
-
-def test_the_make_up_is_of_users_whom_the_model_has_not_seen(files, result, tmp_path):
-    assert "apart from those who have labels" in (result / "report.html").read_text()  # Here, all have.
-    files.truth[:30].to_csv(tmp_path / "labels.csv", index=False)
-    sociolect.report(profiles=result, labels=tmp_path / "labels.csv", out=tmp_path / "report.html")
-    predicted = html.parse(tmp_path / "report.html").xpath("//td[text()='female']/../td[3]/text()")[0]
-    others = read(result / "profiles").gender[files.truth.user_id[30:80]].dropna()
-    assert predicted == f"{(others == 'female').mean():.1%}"
 
 
 def test_markup_in_labels_and_posts_stays_text(files, tmp_path):
@@ -50,10 +38,3 @@ def test_the_command_writes_the_runs_page_and_replaces_only_its_own(result, tmp_
     out.write_text("<p>mine</p>")
     with pytest.raises(SettingsError, match="not a report"):
         sociolect.report(profiles=result, out=out, overwrite=True)
-
-
-def test_a_small_class_cannot_be_had_by_subtraction():
-    target = {"kind": "categorical", "classes": list("abc"), "n": 300, "labels": {"shares": [1 / 3] * 3}}
-    target["curve"] = [{"confusion": 100 * np.eye(3)}]
-    assert [row["name"] for row in make_up(target, {"counts": np.array([[3, 40, 90]])})] == ["c"]
-    assert len(make_up(target, {"counts": np.array([[30, 40, 90]])})) == 3

@@ -16,5 +16,5 @@ def strangers():
 
 
 @pytest.fixture(scope="session")
-def model_and_figures(corpus):
+def model(corpus):
     return trained(*corpus)

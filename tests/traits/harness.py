@@ -1,70 +1,56 @@
-"""Training and scoring on pandas tables, with no JVM: the same functions that the stages call."""
+"""Training and scoring on pandas tables, with no JVM, through the very plan that the commands use."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from sociolect.settings.traits import MAX_POSTS, LearningOptions
-from sociolect.tables import Target
-from sociolect.text.batches import user_batch
-from sociolect.traits.features.featuriser import Featuriser, clean_users
-from sociolect.traits.features.rows import packed_batch
-from sociolect.traits.fit.at_scale import Population
-from sociolect.traits.fit.passes import Shard
-from sociolect.traits.fit.training import train_language
-from sociolect.traits.labels import TargetLabels
-from sociolect.traits.profiles import profile_batch, score_batch
-from sociolect.traits.spark.counts import as_corpus
+from sociolect.tables import Labels, Target
+from sociolect.text.batches import user_batch, whole_users
+from sociolect.traits.features.featuriser import Featuriser
+from sociolect.traits.fit.local import labelled_users
+from sociolect.traits.fit.training import Training
+from sociolect.traits.profiles import Scoring, profile_batch, score_batch
 
 NGRAMS = Featuriser(MAX_POSTS)
 
 
+def as_table(frame):
+    return pa.Table.from_pandas(frame.sort_values("user_id", kind="stable"), preserve_index=False)
+
+
 def users_of(posts):
-    table = pa.Table.from_pandas(posts.sort_values("user_id", kind="stable"), preserve_index=False)
-    return user_batch(table.combine_chunks().to_batches()[0])
+    return user_batch(as_table(posts).combine_chunks().to_batches()[0])
 
 
-def corpus_of(posts, featuriser=NGRAMS, lang="en"):
-    return as_corpus(pa.table(packed_batch(featuriser, lang, users_of(posts))), None, featuriser)
-
-
-def outcomes_of(labels, corpus):
+def labels_of(frame, group="auto"):
     targets = []
-    for name, column in labels.set_index("user_id").reindex(corpus.user_ids).items():
+    for name, column in frame.drop(columns=["user_id", group], errors="ignore").items():
         if column.dtype.kind == "f":
-            targets.append(TargetLabels(Target(name, "numeric"), column.to_numpy()))
+            targets.append(Target(name, "numeric"))
         elif column.notna().any():
-            codes, classes = pd.factorize(column, sort=True)
-            target = Target(name, "ordered" if name == "age_group" else "categorical", tuple(classes))
-            targets.append(TargetLabels(target, np.where(codes < 0, np.nan, codes)))
-    return targets
+            kind = "ordered" if name == "age_group" else "categorical"
+            targets.append(Target(name, kind, tuple(sorted(column.dropna().unique()))))
+    return Labels("labels", tuple(targets), as_table(frame))
 
 
-def trained(posts, labels, featuriser=NGRAMS, lang="en", **options):
-    corpus = corpus_of(posts, featuriser, lang)
-    return train_language(corpus, outcomes_of(labels, corpus), LearningOptions(**options), featuriser.ranges)
+def trained(posts, labels, featuriser=NGRAMS, lang="en", embeddings=None, **options):
+    options = LearningOptions(**options)
+    users = labelled_users(as_table(posts), labels_of(labels, options.group), featuriser, lang)
+    return Training(users, featuriser, options, embeddings=embeddings).run()
 
 
-def trained_at_scale(posts, labels, **options):
-    """With shards of 500 users in place of executors, and every fifth user held out."""
-    everyone = corpus_of(posts)
-    targets, users = outcomes_of(labels, everyone), np.arange(len(everyone.whole))
-    shards = [Shard(everyone.whole.take(some), some) for some in np.array_split(users, len(users) // 500 + 1)]
-
-    def passes(function, fixed, varying=None):
-        return [
-            sum(parts) for parts in zip(*(function(shard, fixed, varying) for shard in shards), strict=True)
-        ]
-
-    held = users[::5]
-    corpus = corpus_of(posts[posts.user_id.isin(everyone.user_ids[held])])
-    population = Population(passes, targets, held, users % 5 == 0)
-    tested = [outcomes.take(held) for outcomes in targets]
-    return train_language(corpus, tested, LearningOptions(**options), NGRAMS.ranges, None, population)
+def figures_of(result):
+    [figures] = result.figures.values()
+    return figures.targets
 
 
-def scored(posts, model, featuriser=NGRAMS, lang="en", min_words=None):
-    models = {lang: model}
-    scores = score_batch(clean_users(users_of(posts), lang), featuriser, models, min_words, lambda _: None)
-    profiles = profile_batch(scores, models, [head.target for head in model.heads], "test")
-    return profiles.to_pandas().set_index("user_id").sort_index()
+def scored(posts, result, featuriser=NGRAMS, lang="en", **scoring):
+    scoring, parts = Scoring(featuriser, lang, **scoring), []
+    for users in whole_users(as_table(posts).to_batches(20_000), featuriser.max_posts):
+        scores = score_batch(users, result.models, scoring, lambda _: None)
+        parts.append(profile_batch(scores, result.models, result.targets, "test"))
+    return pa.Table.from_batches(parts).to_pandas().set_index("user_id").sort_index()
+
+
+def probability(profiles, target, name):
+    return pd.Series([dict(row)[name] for row in profiles[f"{target}_probabilities"]], profiles.index)

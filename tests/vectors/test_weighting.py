@@ -15,7 +15,9 @@ def counts():
 def test_tfidf_equals_scikit_learns_in_each_block(counts):
     sparse = csr_array(counts)
     for block, weighting in zip(
-        (slice(10), slice(10, 30)), fit_tfidf(sparse, [range(10), range(10, 30)], 1), strict=True
+        (slice(10), slice(10, 30)),
+        fit_tfidf((counts > 0).sum(axis=0), len(counts), [range(10), range(10, 30)], 1),
+        strict=True,
     ):
         expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, block]).toarray()
         np.testing.assert_allclose(

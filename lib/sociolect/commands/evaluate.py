@@ -12,6 +12,7 @@ from sociolect.runtime.progress import say, table
 from sociolect.runtime.publishing import find_result
 from sociolect.settings.results import EvaluateSettings
 from sociolect.traits.assess.evaluation import compare
+from sociolect.traits.assess.metrics import TITLES
 
 
 def evaluate(spark: SparkSession, settings: EvaluateSettings) -> dict[str, Any]:
@@ -31,8 +32,9 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> dict[str, Any]:
             f"{place} predicts {', '.join(predicted_kinds) or 'nothing'}, and {labels.source} has "
             f"{', '.join(target.name for target in labels.targets)}: there is nothing to compare."
         )
+    probabilities = [f"{name}_probabilities" for name in names if predicted_kinds[name] != "numeric"]
     matched: pd.DataFrame = of_labelled_users(
-        profiles.select("user_id", "lang", *map(named, names)), labels
+        profiles.select("user_id", "lang", *map(named, [*names, *probabilities])), labels
     ).toPandas()
     if matched.empty:
         raise no_match(labels, profiles)
@@ -48,7 +50,12 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> dict[str, Any]:
 def render(result: dict[str, Any]) -> str:
     rows = []
     for name, target in result["targets"].items():
-        metric = "rmse" if "rmse" in target else "accuracy"
-        rows.append([name, target["n"], target["coverage"], metric, target[metric], target["baseline"]])
-    text = table(["target", "n", "coverage", "metric", "value", "baseline"], rows)
+        about = [name, target["n"], target["coverage"]]
+        for metric, baseline in target.get("baselines", {}).items():
+            rows.append([*about, TITLES[metric], target[metric], *target[f"{metric}_interval"], baseline])
+        for label, recall in target.get("recall", {}).items():
+            rows.append([*about, f"recall of {label}", recall, *target["recall_interval"][label], None])
+        if not target["n"]:
+            rows.append([*about, *[None] * 5])
+    text = table(["target", "n", "coverage", "metric", "value", "95% low", "95% high", "baseline"], rows)
     return text + (f"\n\nPAN score: {result['pan']['score']:.4f}" if "pan" in result else "")

@@ -19,11 +19,12 @@ from sociolect.runtime.publishing import Draft, RunRecord, find_result, publishe
 from sociolect.runtime.storage import Place, locate
 from sociolect.settings.run import NO_ENCODER, RunSettings
 from sociolect.tables import Labels
-from sociolect.traits.spark.counts import FEWEST_USERS
+from sociolect.traits.fit.training import FEWEST_USERS
+from sociolect.traits.spark.out_of_fold import check_out_of_fold, write_out_of_fold
 from sociolect.traits.spark.pan import check_pan_targets
 from sociolect.traits.spark.profiles import check_encoder, write_profiles
-from sociolect.traits.spark.stored import StoredModel, open_model
-from sociolect.traits.spark.training import count_posts, training_labels, write_model
+from sociolect.traits.spark.stored import StoredModel, open_model, upload_model
+from sociolect.traits.spark.training import from_posts, training_labels, write_model
 from sociolect.traits.storage.manifest import ENCODER
 
 REPORT = "report.html"
@@ -33,6 +34,7 @@ REPORT = "report.html"
 def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
     """Write the posts, the encoder, the embeddings, the model, the profiles and the report."""
     folder = draft.folder
+    check_out_of_fold(spark, settings)
     model = open_model(spark, settings.model) if settings.model else None
     labels = training_labels(spark, settings.labels, settings) if settings.labels else None
     if settings.pan_answers:  # Now, not after hours of embedding.
@@ -46,14 +48,9 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
 
     embeddings = None if settings.encoder == NO_ENCODER else _embed(posts, settings, model, draft)
     if model:
-        (folder / "model").upload(model.folder)
+        upload_model(model.folder, model.manifest, folder / "model")
     elif labels:
-        counts = count_posts(posts, labels, settings, settings.lang)
-
-        def train(part: Draft) -> None:
-            write_card(write_model(counts, labels, embeddings, settings, part), part)
-
-        _stage(draft, "model", "train", train)
+        _stage(draft, "model", "train", partial(_train, posts, labels, embeddings, settings, draft))
         model = open_model(spark, str(folder / "model"))
     if model and embeddings:
         (folder / "model" / ENCODER).delete()  # A crash may have left a part of it.
@@ -81,6 +78,20 @@ def _stage(run: Draft, name: str, command: str, write: Callable[[Draft], None]) 
         write(part)
 
     return run.part(name, command, write_from_posts)
+
+
+def _train(
+    posts: DataFrame,
+    labels: Labels,
+    embeddings: Embeddings | None,
+    settings: RunSettings,
+    run: Draft,
+    part: Draft,
+) -> None:
+    data = from_posts(posts, labels, settings, settings.lang)
+    manifest, out_of_fold = write_model(data, labels, embeddings, settings, part)
+    write_card(manifest, part)
+    write_out_of_fold(out_of_fold, manifest.model_id, settings, run)
 
 
 def _check_enough_labelled(posts: DataFrame, labels: Labels) -> None:

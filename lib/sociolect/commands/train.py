@@ -7,9 +7,10 @@ from sociolect.inputs.spark.posts import load_posts
 from sociolect.reporting.spark import write_card
 from sociolect.runtime.publishing import Draft, publishes
 from sociolect.settings.traits import TrainSettings
+from sociolect.traits.spark.out_of_fold import check_out_of_fold, write_out_of_fold
 from sociolect.traits.spark.training import (
-    count_posts,
-    read_counts,
+    from_features,
+    from_posts,
     training_labels,
     write_model,
 )
@@ -18,10 +19,13 @@ from sociolect.traits.spark.training import (
 @publishes
 def train(spark: SparkSession, settings: TrainSettings, draft: Draft) -> None:
     """Write a model folder."""
+    check_out_of_fold(spark, settings)
     labels = training_labels(spark, settings.labels, settings)
     if settings.features:
-        counts = read_counts(spark, settings.features, labels, settings)
+        data = from_features(spark, settings.features, labels, settings)
     else:
-        counts = count_posts(load_posts(spark, settings, draft), labels, settings, settings.lang)
+        data = from_posts(load_posts(spark, settings, draft), labels, settings, settings.lang)
     embeddings = open_embeddings(spark, settings.embeddings) if settings.embeddings else None
-    write_card(write_model(counts, labels, embeddings, settings, draft), draft)
+    manifest, out_of_fold = write_model(data, labels, embeddings, settings, draft)
+    write_card(manifest, draft)
+    write_out_of_fold(out_of_fold, manifest.model_id, settings, draft)

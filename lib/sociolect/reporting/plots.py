@@ -8,6 +8,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
+from sociolect.traits.assess.figures import TargetFigures
+
 _INK, _GREY = "#1f6f8b", "#8a8f98"
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -18,9 +20,9 @@ _STYLE: Any = {
 }
 
 
-def trust_plots(target: dict[str, Any]) -> str:
+def trust_plots(target: TargetFigures) -> str:
     """A target's calibration and its curve against words, side by side, as a data URI."""
-    is_numeric = target["kind"] == "numeric"
+    is_numeric = target.kind == "numeric"
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(7.6, 2.6))
         left, right = figure.subplots(
@@ -28,7 +30,7 @@ def trust_plots(target: dict[str, Any]) -> str:
         )
 
         predicted, observed = (
-            [each[key] for each in target["reliability"]] for key in ("predicted", "observed")
+            [getattr(each, key) for each in target.reliability] for key in ("predicted", "observed")
         )
         span = [min(predicted + observed), max(predicted + observed)]
         left.plot(span, span, "--", color=_GREY, label="perfect")
@@ -36,10 +38,10 @@ def trust_plots(target: dict[str, Any]) -> str:
         axes = ("predicted", "mean label") if is_numeric else ("confidence", "accuracy")
         left.set(title="Calibration", xlabel=axes[0], ylabel=axes[1])
 
-        words = [max(band["median_words"], 1) for band in target["curve"]]
-        right.plot(words, [band["baseline"] for band in target["curve"]], "--", color=_GREY, label="baseline")
+        words = [max(band.median_words, 1) for band in target.curve]
+        right.plot(words, [band.baseline for band in target.curve], "--", color=_GREY, label="baseline")
         right.plot(
-            words, [band["value"] for band in target["curve"]], "o-", color=_INK, markersize=4, label="model"
+            words, [band.value for band in target.curve], "o-", color=_INK, markersize=4, label="model"
         )
         right.set(title="By amount of text", xlabel="words", ylabel="RMSE" if is_numeric else "accuracy")
         right.set_xscale("log", base=2)

@@ -2,19 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sociolect.errors import SettingsError
 from sociolect.inputs.spark.labels import of_users
 from sociolect.reporting.card import model_card, summary_lines
 from sociolect.reporting.page import Findings, render_page
-from sociolect.runtime.parquet import named, read_table
+from sociolect.runtime.parquet import read_table
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft, RunRecord
 from sociolect.runtime.storage import Place
-from sociolect.tables import PROFILES, SMALLEST_GROUP, Labels, Status
+from sociolect.tables import PROFILES_OF_ANY_FORMAT, SMALLEST_GROUP, Labels, Status
 from sociolect.traits.spark.stored import open_model
 from sociolect.traits.storage.manifest import CARD, ModelManifest
 
@@ -34,38 +33,17 @@ def count_users(profiles: DataFrame) -> list[dict[str, Any]]:
     return [row.asDict() for row in rows]
 
 
-def summarise_predictions(profiles: DataFrame, lang: str, figures: dict[str, Any]) -> dict[str, Any]:
-    """For one language's scored users: their words' quartiles, and each target's predictions.
-
-    A target's `counts` has a row for each band of its curve, and a column for each class (one if numeric).
-    """
-    wanted = [F.percentile("n_words", [0.25, 0.5, 0.75])]
-    for name, target in figures["targets"].items():
-        edges = [band["from_words"] for band in target["curve"]] + [2**62]
-        kinds = [named(name) == F.lit(each) for each in target["classes"]] or [F.lit(True)]
-        wanted += [_counts(edges, kinds)]
-        wanted += [F.lit(0)] * 2 if target["classes"] else [F.mean(named(name)), F.stddev_pop(named(name))]
+def summarise_predictions(profiles: DataFrame, lang: str) -> dict[str, Any]:
+    """For one language's scored users: their words' quartiles."""
     scored = profiles.where((F.col("lang") == lang) & (F.col("status") == Status.SCORED.value))
-    quartiles, *cells = scored.agg(*wanted).collect()[0]
-    targets = {
-        name: {"counts": np.array(counts), "mean": mean, "sd": sd}
-        for name, counts, mean, sd in zip(
-            figures["targets"], cells[::3], cells[1::3], cells[2::3], strict=True
-        )
-    }
-    return {"word_quartiles": quartiles, "targets": targets}
-
-
-def _counts(edges: list[int], kinds: list[Column]) -> Column:
-    bands = [F.col("n_words").between(edges[k], edges[k + 1] - 1) for k in range(len(edges) - 1)]
-    return F.array(*(F.array(*(F.count_if(band & kind) for kind in kinds)) for band in bands))
+    return {"word_quartiles": scored.agg(F.percentile("n_words", [0.25, 0.5, 0.75])).collect()[0][0]}
 
 
 def report_page(
     place: Place, model: str | None, labels: Labels | None, record: RunRecord, title: str
 ) -> bytes:
     """The page on the profiles at `place`, which the job of `record` wrote."""
-    profiles = read_table(place, PROFILES.names, "profiles")
+    profiles = read_table(place, PROFILES_OF_ANY_FORMAT, "profiles")
     manifest = open_model(place.spark, model).manifest if model else None
     users, predictions = count_users(profiles), {}
     for row in users:
@@ -78,7 +56,5 @@ def report_page(
         unseen = of_users(profiles, labels.table["user_id"], "left_anti") if labels else profiles
         for row in count_users(unseen) if labels else users:
             if row["status"] == Status.SCORED and row["users"] >= SMALLEST_GROUP:
-                predictions[row["lang"]] = summarise_predictions(
-                    unseen, row["lang"], manifest.figures[row["lang"]]
-                )
+                predictions[row["lang"]] = summarise_predictions(unseen, row["lang"])
     return render_page(Findings(title, users, record, manifest, predictions, labels is not None)).encode()

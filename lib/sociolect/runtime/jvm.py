@@ -70,6 +70,13 @@ def create_file(system: Any, path: Any, exclusive: bool) -> Any:
     return (builder.opt("fs.option.create.conditional.overwrite", "true") if exclusive else builder).build()
 
 
+def set_permission(spark: SparkSession, location: str, mode: int) -> None:
+    """Set a file's or a folder's mode, where its file system has modes."""
+    system, path = hadoop_path(spark, location)
+    hadoop = spark._jvm.org.apache.hadoop  # type: ignore[union-attr]
+    system.setPermission(path, hadoop.fs.permission.FsPermission(f"{mode:o}"))
+
+
 def hadoop_setting(spark: SparkSession, key: str) -> str | None:
     """A value from the cluster's Hadoop configuration."""
     return _hadoop_configuration(spark).get(key)

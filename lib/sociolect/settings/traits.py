@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sociolect.settings.base import COMMAS, INPUT, Location, OutputOptions, Settings, from_json
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.settings.linguistics import FAMILIES, AnnotatorOptions, Family
 
 MAX_POSTS = 5_000
+XRCE_BAGS = 10
+_HIGHEST_RANK = 32  # Every regression has converged by then.
 
 
 class FeatureOptions(AnnotatorOptions):
@@ -45,20 +47,29 @@ class LearningOptions(LabelsOptions, FeatureOptions):
     """How a model is fitted and measured."""
 
     group: str = Field(
-        "auto", description="Who must share a fold: auto (lookalikes), none, or a column of the labels"
+        "auto",
+        description="Who must share a fold: auto (unusually alike accounts), none, or a column of the labels",
     )
     folds: Annotated[int, Field(ge=2)] | Literal["loo"] | None = Field(
         None, description="Cross-validation folds, or loo (xrce only); by default 10, or 5 from 1,000 users"
     )
-    rank: int = Field(1024, ge=1, description="The highest SVD rank that cross-validation may choose")
-    min_users: int = Field(2, ge=1, description="Drop a feature that fewer training users have")
-    bags: int = Field(10, ge=1, description="Models in each ensemble")
-    driver_users: int = Field(
-        6_000,
-        ge=20,
-        description="Most users of one language that the driver holds (fewer if they average over 2,000 "
-        "words). With more, the executors fit the model, or xrce takes a sample",
+    rank: Annotated[int, AfterValidator(lambda rank: min(rank, _HIGHEST_RANK))] = Field(
+        12, ge=1, description=f"Directions in each regression's partial SVD; above {_HIGHEST_RANK}, that many"
     )
+    min_users: int = Field(2, ge=1, description="Drop a feature that fewer training users have")
+    bags: int | None = Field(
+        None,
+        ge=1,
+        description=f"Models in the ensemble: {XRCE_BAGS} for xrce. The other recipes have one for each fold, "
+        "so this sets --folds where that is not given",
+    )
+    driver_users: int = Field(
+        12_000,
+        ge=20,
+        description="Most users of one language whose Gram matrix the driver holds. With more, the solver "
+        "makes passes over the users, or xrce takes a sample",
+    )
+    shareable: bool = Field(False, description="Make a model that gives away no training user and no label")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the folds and the ensembles")
     xrce: Annotated[dict[str, XrceChoice], BeforeValidator(from_json)] = Field(
         default_factory=dict,
@@ -70,11 +81,16 @@ class LearningOptions(LabelsOptions, FeatureOptions):
     augment_labels: Annotated[Location | None, INPUT] = Field(
         None, description="Labels of the authors in --augment, if they are not in --labels"
     )
+    out_of_fold: Location | None = Field(
+        None, description="Where to write a table of each training user's fold, group, labels and predictions"
+    )
 
     @model_validator(mode="after")
     def _check_recipe(self) -> "LearningOptions":
         if self.recipe != "xrce" and (self.xrce or self.folds == "loo"):
             raise ValueError("--xrce and --folds loo apply to --recipe xrce only")
+        if self.shareable and self.recipe == "xrce":
+            raise ValueError("--shareable applies to the default and fused recipes only")
         if self.augment and self.recipe == "fused":
             raise ValueError("--augment cannot be combined with --recipe fused")
         if self.augment_labels and not self.augment:
@@ -86,7 +102,9 @@ class ScoringOptions(AnnotatorOptions):
     """How a model is applied."""
 
     min_words: int | None = Field(
-        None, ge=1, description="Score nobody with fewer words; by default the model's measured threshold"
+        None,
+        ge=1,
+        description="Score nobody with fewer words; by default 10, or less for a model of short texts",
     )
     max_drift: float | None = Field(
         None, ge=0, le=1, description="Fail if the posts' drift from the training posts is above this"

@@ -1,4 +1,4 @@
-"""One target's labels as numbers, and the one loss by which every kind of target is judged."""
+"""One target's labels as numbers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,25 +39,13 @@ class TargetLabels:
     def baseline(self, users: np.ndarray) -> np.ndarray:
         """The scores that ignore the text: the mean of `users`, or the logarithms of their classes' shares."""
         if self.is_numeric:
-            return self.matrix[users].mean(axis=0)
+            return self.matrix[users if len(users) else self.labelled].mean(axis=0)
         counts = self.matrix[users].sum(axis=0).clip(0.5)
         return np.log(counts / counts.sum())
-
-    def centred(self, users: np.ndarray) -> np.ndarray:
-        """The labels of `users`, as regressions learn them."""
-        labels = self.matrix[users]
-        return ((labels - labels.mean(axis=0)) / self.unit).astype(np.float32)
-
-    def take(self, users: np.ndarray) -> "TargetLabels":
-        return TargetLabels(self.target, self.values[users])
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """Scores as values, or as probabilities."""
         return scores if self.is_numeric else softmax(scores, axis=1)
-
-    def squared_errors(self, scores: np.ndarray, users: np.ndarray) -> np.ndarray:
-        """Each user's squared error, which for classes is the Brier score."""
-        return np.square(self.predictions(scores) - self.matrix[users]).sum(axis=1)
 
     def present(self) -> "TargetLabels":
         """The same labels, without the classes that nobody has."""

@@ -1,4 +1,4 @@
-"""A folded model: whatever was fitted, scoring is a weighting of counts and a matrix product."""
+"""A collapsed model: whatever was fitted, scoring is a weighting of counts and a matrix product."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,10 @@ class CountInput:
     weighting: Weighting
     per_post: bool = False
 
+    @property
+    def width(self) -> int:
+        return len(self.weighting.columns)
+
     def vectors(self, features: UserFeatures) -> csr_array:
         if self.per_post:
             return features.per_user(self.weighting.apply(features.counts), mean=True)
@@ -31,6 +35,10 @@ class EmbeddingInput:
     mean: np.ndarray
     scales: np.ndarray
     full_words: float
+
+    @property
+    def width(self) -> int:
+        return len(self.mean)
 
     def vectors(self, features: UserFeatures) -> np.ndarray:
         fade = np.minimum(features.words / self.full_words, 1).astype(np.float32)
@@ -47,10 +55,18 @@ class Block:
     source: Input
     weights: np.ndarray
     first: int = 0
+    step: np.ndarray | None = None
+    """For weights that are 16-bit integers: what one unit is worth, for each score."""
 
     @property
     def outputs(self) -> slice:
         return slice(self.first, self.first + self.weights.shape[1])
+
+    def quantised(self) -> "Block":
+        """The same weights in half the space."""
+        largest = np.maximum(self.weights.max(axis=0, initial=0), -self.weights.min(axis=0, initial=0))
+        step = largest.clip(1e-30) / np.float32(np.iinfo(np.int16).max)
+        return Block(self.source, np.rint(self.weights / step).astype(np.int16), self.first, step)
 
 
 @dataclass(frozen=True)
@@ -63,7 +79,8 @@ class LinearMap:
     def scores(self, features: UserFeatures) -> np.ndarray:
         total = np.tile(self.bias.astype(np.float64), (len(features), 1))
         for block in self.blocks:
-            total[:, block.outputs] += times(block.source.vectors(features), block.weights)
+            products = times(block.source.vectors(features), block.weights)
+            total[:, block.outputs] += products if block.step is None else products * block.step
         return total
 
     def from_counts(self) -> "LinearMap":
@@ -74,19 +91,6 @@ class LinearMap:
         """The rest."""
         blocks = tuple(b for b in self.blocks if isinstance(b.source, EmbeddingInput))
         return LinearMap(blocks, np.zeros_like(self.bias))
-
-    def times(self, matrix: np.ndarray) -> "LinearMap":
-        """The map whose scores are this one's times `matrix`."""
-        blocks = (
-            Block(block.source, block.weights @ matrix[block.outputs].astype(np.float32))
-            for block in self.blocks
-        )
-        return LinearMap(tuple(blocks), self.bias @ matrix)
-
-
-def summed(maps: Sequence[LinearMap]) -> LinearMap:
-    """The map whose scores are the sum of those of `maps`."""
-    return _merged([block for each in maps for block in each.blocks], np.sum([m.bias for m in maps], axis=0))
 
 
 def side_by_side(maps: Sequence[LinearMap]) -> LinearMap:

@@ -14,11 +14,38 @@ def times(vectors: csr_array | np.ndarray, dense: np.ndarray) -> np.ndarray:
     if isinstance(vectors, np.ndarray):
         return vectors @ dense
     product = np.empty((vectors.shape[0], dense.shape[1]), np.float32)
+    kind = np.int16 if dense.dtype == np.int16 else np.float32
     multiply = _times_narrow if dense.shape[1] <= _NARROW else _times_strip
     for start in range(0, dense.shape[1], _STRIP):
-        strip = np.ascontiguousarray(dense[:, start : start + _STRIP], np.float32)
+        strip = np.ascontiguousarray(dense[:, start : start + _STRIP], kind)
         product[:, start : start + _STRIP] = multiply(vectors.indptr, vectors.indices, vectors.data, strip)
     return product
+
+
+def add_transposed(vectors: csr_array | np.ndarray, dense: np.ndarray, sums: np.ndarray) -> None:
+    """Add `vectors.T @ dense` to `sums`, without making a matrix of that size."""
+    if isinstance(vectors, np.ndarray):
+        sums += vectors.T @ dense
+    else:
+        _add_transposed(
+            vectors.indptr, vectors.indices, vectors.data, np.ascontiguousarray(dense, np.float32), sums
+        )
+
+
+@kernel
+def _add_transposed(
+    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, dense: np.ndarray, sums: np.ndarray
+) -> None:
+    width = sums.shape[1]
+    for row in range(len(dense)):
+        factors = dense[row].copy()  # Now the compiler knows that it is no part of `sums`.
+        for k in range(indptr[row], indptr[row + 1]):
+            ahead = indices[np.uint64(min(k + 8, len(indices) - 1))]
+            for column in range(0, width, 16):
+                prefetch(sums, ahead * width + column)
+            value, target = values[k], sums[np.uint32(indices[k])]
+            for column in range(width):
+                target[column] += value * factors[column]
 
 
 @kernel
@@ -30,7 +57,7 @@ def _times_strip(
         for k in range(indptr[row], indptr[row + 1]):
             value, other = values[k], np.uint32(indices[k])
             for column in range(strip.shape[1]):
-                product[row, column] += value * strip[other, column]
+                product[row, column] += value * np.float32(strip[other, column])
     return product
 
 
@@ -61,8 +88,8 @@ def _four_sums(
     for k in range(len(indices)):
         prefetch(weights, indices[np.uint64(min(k + AHEAD, len(indices) - 1))] * width + first)
         row = np.uint32(indices[k])
-        a += values[k] * weights[row, np.uint32(first)]
-        b += values[k] * weights[row, second]
-        c += values[k] * weights[row, third]
-        d += values[k] * weights[row, fourth]
+        a += values[k] * np.float32(weights[row, np.uint32(first)])
+        b += values[k] * np.float32(weights[row, second])
+        c += values[k] * np.float32(weights[row, third])
+        d += values[k] * np.float32(weights[row, fourth])
     return a, b, c, d

@@ -45,17 +45,12 @@ class Weighting:
 
 
 def fit_tfidf(
-    counts: csr_array, blocks: Sequence[range], min_users: int, most: int | None = None
+    users_with: np.ndarray, n_users: int, blocks: Sequence[range], min_users: int, most: int | None = None
 ) -> list[Weighting]:
-    """For each block of columns: log tf-idf of the `most` commonest, at unit length."""
-    users_with = np.bincount(counts.indices, minlength=counts.shape[1])
-    return tfidf_from_frequencies(users_with, counts.shape[0], blocks, min_users, most)
+    """For each block of columns: log tf-idf of the `most` commonest, at unit length.
 
-
-def tfidf_from_frequencies(
-    users_with: np.ndarray, n_users: int, blocks: Sequence[range], min_users: int, most: int | None
-) -> list[Weighting]:
-    """The same, given how many users have each column."""
+    `users_with` has each column's document frequency. A block's kept columns come commonest first.
+    """
     weightings = []
     for block in blocks:
         kept = (

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from sociolect.errors import SettingsError
@@ -6,11 +7,10 @@ from sociolect.settings.linguistics import FAMILIES
 from sociolect.settings.traits import MAX_POSTS, LearningOptions
 from sociolect.synthetic import synthetic_corpus
 from sociolect.tables import Target
-from sociolect.traits.assess.folds import Folds
-from sociolect.traits.features.featuriser import Featuriser
-from sociolect.traits.fit.xrce import XrceRecipe, choice_for
+from sociolect.traits.features.featuriser import Featuriser, clean_users
+from sociolect.traits.fit.xrce import choice_for
 from sociolect.xrce.annotator import Annotator
-from tests.traits.harness import corpus_of, outcomes_of, scored, trained
+from tests.traits.harness import figures_of, scored, trained, users_of
 
 XRCE = Featuriser(MAX_POSTS, Annotator(), FAMILIES)
 
@@ -35,7 +35,7 @@ def test_the_defaults_are_the_submitted_configuration():
 def test_each_choice_learns_something_that_holds_for_strangers(small, strangers, counts, level):
     choices = {name: {"counts": counts, "level": level, "rank": 30} for name in small[1].columns[1:]}
     choices["age_group"]["learner"] = "svm"
-    model, _ = trained(*small, XRCE, recipe="xrce", xrce=choices, folds=3, bags=3, group="none")
+    model = trained(*small, XRCE, recipe="xrce", xrce=choices, folds=3, bags=3, group="none")
     profiles = scored(strangers[0][:5000], model, XRCE, min_words=1)
     labels = strangers[1].loc[profiles.index]
     assert (profiles.gender == labels.gender).mean() > 0.65
@@ -44,40 +44,39 @@ def test_each_choice_learns_something_that_holds_for_strangers(small, strangers,
 
 
 def test_age_is_a_rounded_regression(small):
-    corpus = corpus_of(small[0], XRCE)
-    age = outcomes_of(small[1], corpus)[1]
-    as_number = type(age)(Target("number", "numeric"), age.values)
-    recipe, folds = (
-        XrceRecipe(corpus, LearningOptions(recipe="xrce")),
-        Folds(np.arange(80) % 4, ~corpus.added),
+    posts, labels = small
+    labels = labels[["user_id", "age_group"]].assign(
+        number=pd.factorize(labels.age_group, sort=True)[0] * 1.0
     )
-    rounded = recipe.fit(as_number, folds).whole[:, 0].round().clip(0, 2)
-    np.testing.assert_array_equal(recipe.fit(age, folds).whole.argmax(axis=1), rounded)
+    scorer = trained(posts, labels, XRCE, recipe="xrce", folds=3).models["en"].scorer
+    scores = scorer.scores(XRCE.evidence(clean_users(users_of(posts), "en")))
+    np.testing.assert_array_equal(scores[:, :3].argmax(axis=1), scores[:, 3].round().clip(0, 2))
 
 
 def test_a_folds_model_knows_nothing_of_the_users_left_out(small):
-    posts, labels = small
-    other = labels.user_id[4]  # In the same fold as the first user.
-    changed = posts.assign(text=posts.text.where(posts.user_id != other, "the lovely zebra orchard !!"))
-    scores = []
-    for each in (posts, changed):
-        corpus = corpus_of(each, XRCE)
-        recipe = XrceRecipe(corpus, LearningOptions(recipe="xrce"))
-        scores.append(
-            recipe.fit(outcomes_of(labels, corpus)[2], Folds(np.arange(80) % 4, ~corpus.added)).whole
-        )
-    assert scores[0][0] == pytest.approx(scores[1][0], abs=1e-4)
-    assert scores[0][1] != pytest.approx(scores[1][1], abs=1e-4)
+    posts, labels = small[0], small[1][["user_id", "extroverted"]]
+    options = {"recipe": "xrce", "folds": 4, "group": "none"}
+    first = trained(posts, labels, XRCE, **options)
+    changed = posts.assign(
+        text=posts.text.where(posts.user_id != labels.user_id[4], "the lovely zebra orchard !!")
+    )
+    second, users = (
+        trained(changed, labels, XRCE, **options),
+        XRCE.evidence(clean_users(users_of(posts), "en")),
+    )
+    for fold in range(4):
+        one, other = (each.models["en"].for_fold(fold).scorer.scores(users) for each in (first, second))
+        assert np.allclose(one, other, atol=1e-3) == (fold == first.out_of_fold["fold"][4].as_py())
 
 
 def test_users_who_all_write_the_same_give_no_crash_and_no_verdict(small):
     posts = small[0].drop_duplicates("user_id").assign(text="one and the same short post")
-    _, figures = trained(posts, small[1], XRCE, recipe="xrce", group="none", folds=2)
-    assert not any(target["beats_baseline"] for target in figures["targets"].values())
+    model = trained(posts, small[1], XRCE, recipe="xrce", group="none", folds=2)
+    assert not any(target.beats_baseline for target in figures_of(model).values())
 
 
 def test_leave_one_out_gives_way_to_ten_folds_at_post_level(capsys):
     posts, labels = synthetic_corpus(24, most_posts=9)
-    _, figures = trained(posts, labels.iloc[:, :3], XRCE, recipe="xrce", folds="loo", group="none", bags=2)
-    assert [target["chosen"]["folds"] for target in figures["targets"].values()] == [10, 24]
+    model = trained(posts, labels.iloc[:, :3], XRCE, recipe="xrce", folds="loo", group="none", bags=2)
+    assert [target.folds for target in figures_of(model).values()] == [10, 24]
     assert "using 10 folds" in capsys.readouterr().err

@@ -1,156 +1,121 @@
-"""How good a target's model is, from out-of-fold scores: the figures of the card and the report."""
+"""From a target's out-of-fold scores to its verdict, its calibrations and its figures."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import stats
-from sklearn.isotonic import IsotonicRegression
+from sklearn.metrics import confusion_matrix
 
 from sociolect.tables import SMALLEST_GROUP
-from sociolect.traits.assess.calibration import Trials
-from sociolect.traits.assess.folds import Folds
+from sociolect.traits.assess.breakdowns import Breakdowns
+from sociolect.traits.assess.calibration import Calibration, Trials, calibrate
+from sociolect.traits.assess.figures import LabelSummary, TargetFigures
+from sociolect.traits.assess.folds import Splits
+from sociolect.traits.assess.metrics import Bootstrap, measure, measure_recalls
+from sociolect.traits.assess.reference import Reference, fit_reference
+from sociolect.traits.assess.verdict import judge
 from sociolect.traits.labels import TargetLabels
 
-_FALSE_ALARMS = 0.025  # The chance that any of a language's targets beats its baseline by luck.
-_KEPT = (0.05, 0.9)  # Of a prediction's departure from a baseline that it does not beat.
-_USEFUL_SHARE = 0.1
-Figures = dict[str, Any]
+_CALIBRATION_SCORES = 400_000  # Trials x classes: more do not change a calibration.
+_LARGEST_SCORE = 1e6
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """A target's cross-validated figures, and how much of its predictions to keep."""
-
-    figures: Figures
-    keep: float
-
-
-def judge(
-    scores: np.ndarray, outcomes: TargetLabels, folds: Folds, groups: np.ndarray, n_targets: int
-) -> Verdict:
-    """Compare out-of-fold `scores` with the baseline, resampling whole groups.
-
-    To beat it, the squared error (for classes, the Brier score) must be lower by more than chance allows,
-    and the accuracy or RMSE must be better.
-    """
-    users = folds.tested(outcomes.labelled)
-    ignorant = np.zeros_like(scores)
-    for rest, held in folds.splits(outcomes.labelled):
-        ignorant[held] = outcomes.baseline(rest)
-    gains = outcomes.squared_errors(ignorant[users], users) - outcomes.squared_errors(scores[users], users)
-    results = _results(scores[users], outcomes, users)
-
-    group_of = np.unique(groups[users], return_inverse=True)[1]
-    n_groups = int(group_of.max()) + 1
-    sums = np.column_stack([np.bincount(group_of, each) for each in (np.ones(len(users)), results, gains)])
-    random = np.random.default_rng(0)
-    draws = np.array([sums[random.integers(n_groups, size=n_groups)].sum(axis=0) for _ in range(1000)])
-    interval = np.quantile(draws[:, 1] / draws[:, 0], [0.025, 0.975])
-    needed = stats.t.isf(_FALSE_ALARMS / n_targets, n_groups - 1) * (draws[:, 2] / draws[:, 0]).std()
-    evidence = gains.mean() / max(needed, 1e-12)
-
-    figures = _against_baseline(scores[users], outcomes, users)
-    margin = figures["value"] - figures["baseline"]
-    beats = bool(evidence > 1 and (margin < 0 if outcomes.is_numeric else margin > 0))
-    keep = 1.0 if beats else float(np.clip(evidence, *_KEPT))
-    figures |= {
-        "metric": "rmse" if outcomes.is_numeric else "accuracy",
-        "interval": (np.sqrt(interval) if outcomes.is_numeric else interval).tolist(),
-        "groups": n_groups,
-        "folds": len(folds.splits(outcomes.labelled)),
-        "beats_baseline": beats,
-        "kept_share": keep,
-    }
-    return Verdict(figures, keep)
+class Assessment:
+    calibration: Calibration
+    """For new users."""
+    fold_calibrations: tuple[Calibration, ...]
+    """For each fold's users, fitted without them."""
+    reference: Reference | None
+    figures: TargetFigures
 
 
-def describe_labels(outcomes: TargetLabels, users: np.ndarray) -> Figures:
-    """The make-up of the training users."""
-    if outcomes.is_numeric:
-        return {"mean": float(outcomes.values[users].mean()), "sd": float(outcomes.values[users].std())}
-    return {"shares": outcomes.matrix[users].mean(axis=0).tolist()}
+def assess(
+    trials: Trials,
+    labels: TargetLabels,
+    splits: Splits,
+    groups: np.ndarray,
+    targets: Sequence[TargetLabels],
+    *,
+    fixed_rule: bool,
+    shareable: bool,
+) -> Assessment:
+    """`trials` are of the tested users who have this label. The classes of all `targets` make subgroups."""
+    whole = trials.where(trials.is_whole)
+    n_groups = len(np.unique(groups[whole.users]))
+    verdict = judge(whole.scores, labels, whole.users, groups)
+
+    fit = partial(
+        calibrate,
+        limits=_limits(labels, whole.users, shareable),
+        keep=verdict.kept_share,
+        fixed_rule=fixed_rule,
+    )
+    sample = trials.where(trials.users % -(-trials.scores.size // _CALIBRATION_SCORES) == 0)
+    fold_calibrations, scores = [], np.empty_like(trials.scores)
+    for fold in range(splits.n_folds):
+        calibration = fit(sample.where(splits.folds[sample.users] != fold), labels, n_groups)
+        held = splits.folds[trials.users] == fold
+        scores[held] = calibration.apply(trials.scores[held], trials.words[held])
+        fold_calibrations.append(calibration)
+
+    predictions, truth = labels.predictions(scores), labels.values[trials.users]
+    breakdowns = Breakdowns(replace(trials, scores=scores), labels, groups)
+    figures = TargetFigures(
+        kind=labels.target.kind,
+        classes=labels.target.classes,
+        n=len(whole.users),
+        groups=n_groups,
+        folds=len(np.unique(splits.folds[whole.users])),
+        beats_baseline=verdict.beats_baseline,
+        p_value=verdict.p_value,
+        kept_share=verdict.kept_share,
+        metrics={},
+        labels=_summary(labels, whole.users),
+        reliability=breakdowns.reliability(),
+        subgroups=breakdowns.subgroups(targets),
+        curve=breakdowns.curve(),
+    )
+    return Assessment(
+        fit(sample, labels, n_groups),
+        tuple(fold_calibrations),
+        fit_reference(
+            predictions, truth, trials.words, groups[trials.users], trials.is_whole, shareable=shareable
+        ),
+        _with_metrics(
+            figures, truth[trials.is_whole], predictions[trials.is_whole], groups[whole.users], shareable
+        ),
+    )
 
 
-def reliability(scores: np.ndarray, outcomes: TargetLabels, users: np.ndarray) -> list[Figures]:
-    """Predicted against observed, in up to ten equal bins of confidence or of predicted value."""
-    predicted = outcomes.predictions(scores).max(axis=1)
-    observed = outcomes.values[users] if outcomes.is_numeric else _results(scores, outcomes, users)
-    bins = np.array_split(np.argsort(predicted, kind="stable"), np.clip(len(users) // SMALLEST_GROUP, 1, 10))
-    return [
-        {"n": len(rows), "predicted": float(predicted[rows].mean()), "observed": float(observed[rows].mean())}
-        for rows in bins
-    ]
+def _limits(labels: TargetLabels, users: np.ndarray, shareable: bool) -> np.ndarray:
+    """The range of predictions. A shareable model's has ten users at each end, since an extreme is a label."""
+    if not labels.is_numeric:
+        return np.array([-_LARGEST_SCORE, _LARGEST_SCORE])
+    values = np.sort(labels.values[users])
+    end = SMALLEST_GROUP if shareable else 1
+    return np.array([values[:end].mean(), values[-end:].mean()])
 
 
-def by_subgroup(
-    scores: np.ndarray,
-    outcomes: TargetLabels,
-    users: np.ndarray,
-    words: np.ndarray,
-    others: list[TargetLabels],
-) -> list[Figures]:
-    """The result within each class of each target, and by amount of text. Small groups are left out."""
-    thirds = np.searchsorted(np.quantile(words, [1 / 3, 2 / 3]), words)
-    members = {("text", name): thirds == k for k, name in enumerate(("least", "middle", "most"))}
-    for other in others:
-        for k, name in enumerate(other.target.classes):
-            members[other.target.name, name] = other.values[users] == k
-    return [
-        {"by": by, "group": name, "n": int(rows.sum()), "value": _value(scores[rows], outcomes, users[rows])}
-        for (by, name), rows in members.items()
-        if rows.sum() >= SMALLEST_GROUP
-    ]
+def _summary(labels: TargetLabels, users: np.ndarray) -> LabelSummary:
+    if labels.is_numeric:
+        return LabelSummary(mean=float(labels.values[users].mean()), sd=float(labels.values[users].std()))
+    return LabelSummary(shares=tuple(labels.matrix[users].mean(axis=0).tolist()))
 
 
-def by_words(trials: Trials, outcomes: TargetLabels) -> list[Figures]:
-    """The curve of results against words, in bands that double, merged until each has enough trials."""
-    enough = max(3 * SMALLEST_GROUP, len(trials.words) // 20)
-    edges = [0]
-    for edge in 2 ** np.arange(1, 24):
-        inside = (trials.words >= edges[-1]) & (trials.words < edge)
-        if inside.sum() >= enough and (trials.words >= edge).sum() >= enough:
-            edges.append(int(edge))
-    band_of = np.searchsorted(edges, trials.words, side="right") - 1
-    return [
-        {
-            "from_words": edge,
-            "median_words": float(np.median(trials.words[band_of == band])),
-            **_against_baseline(trials.scores[band_of == band], outcomes, trials.users[band_of == band]),
-        }
-        for band, edge in enumerate(edges)
-    ]
-
-
-def useful_words(trials: Trials, outcomes: TargetLabels) -> int:
-    """The fewest words that give a tenth of the gain over the baseline that typical users' text gives."""
-    baseline = np.tile(outcomes.baseline(np.unique(trials.users)), (len(trials.users), 1))
-    errors = [outcomes.squared_errors(scores, trials.users) for scores in (baseline, trials.scores)]
-    curve = IsotonicRegression().fit_transform(trials.words, errors[0] - errors[1])
-    full = np.quantile(curve, 0.75)
-    return int(trials.words[curve >= min(_USEFUL_SHARE * full, full)].min())
-
-
-def _results(scores: np.ndarray, outcomes: TargetLabels, users: np.ndarray) -> np.ndarray:
-    """Each user's squared error, or whether their class was right."""
-    if outcomes.is_numeric:
-        return outcomes.squared_errors(scores, users)
-    return (scores.argmax(axis=1) == outcomes.values[users]).astype(np.float64)
-
-
-def _value(scores: np.ndarray, outcomes: TargetLabels, users: np.ndarray) -> float:
-    mean = _results(scores, outcomes, users).mean()
-    return float(np.sqrt(mean) if outcomes.is_numeric else mean)
-
-
-def _against_baseline(scores: np.ndarray, outcomes: TargetLabels, users: np.ndarray) -> Figures:
-    baseline = np.tile(outcomes.baseline(users), (len(users), 1))
-    figures: Figures = {
-        "n": len(users),
-        "value": _value(scores, outcomes, users),
-        "baseline": _value(baseline, outcomes, users),
-    }
-    if not outcomes.is_numeric:
-        predicted = np.eye(scores.shape[1])[scores.argmax(axis=1)]
-        figures["confusion"] = (outcomes.matrix[users].T @ predicted).astype(int).tolist()
-    return figures
+def _with_metrics(
+    figures: TargetFigures, truth: np.ndarray, predictions: np.ndarray, groups: np.ndarray, shareable: bool
+) -> TargetFigures:
+    bootstrap = Bootstrap(groups)
+    if figures.kind == "numeric":
+        return replace(figures, metrics=measure(truth, predictions[:, 0], bootstrap))
+    truth = truth.astype(int)
+    counts = confusion_matrix(truth, predictions.argmax(axis=1), labels=range(len(figures.classes)))
+    hidden = range(1, SMALLEST_GROUP) if shareable else range(0)
+    return replace(
+        figures,
+        metrics=measure(truth, predictions, bootstrap),
+        recalls=measure_recalls(truth, predictions, figures.classes, bootstrap, SMALLEST_GROUP),
+        confusion=tuple(tuple(None if n in hidden else n for n in row) for row in counts.tolist()),
+    )

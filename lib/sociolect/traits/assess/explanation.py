@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,20 +15,20 @@ from sociolect.traits.linear import CountInput, LinearMap
 _SHOWN = 12
 
 
-def shared_words(vocabularies: Sequence[str], groups: np.ndarray) -> dict[int, str]:
+def shared_words(vocabularies: Sequence[set[str]], groups: np.ndarray, tokenizer: int) -> dict[int, str]:
     """Names for the columns of words that many different people use. No other word may be shown."""
     people: dict[int, set[str]] = {}
-    for words, group in zip(vocabularies, groups, strict=False):
-        people.setdefault(group, set()).update(words.split())
+    for words, group in zip(vocabularies, groups, strict=True):
+        people.setdefault(group, set()).update(words)
     counts = Counter(word for words in people.values() for word in words)
     least = max(SMALLEST_GROUP, len(people) // 100)
     names = sorted((n, word) for word, n in counts.items() if n >= least and word not in (LINK, MENTION[1:]))
-    columns = word_columns(pa.array([word for _, word in names], pa.string()))
+    columns = word_columns(pa.array([word for _, word in names], pa.string()), tokenizer)
     return {int(column): word for column, (_, word) in zip(columns, names, strict=True) if column >= 0}
 
 
 class Explanation:
-    """The parts of every score on the training users, by family and by named word."""
+    """The parts of every score on some training users, by family and by named word."""
 
     def __init__(
         self, scorer: LinearMap, features: UserFeatures, families: Mapping[str, range], names: dict[int, str]
@@ -53,20 +52,19 @@ class Explanation:
                     part = self.parts.setdefault(family, np.zeros((len(features), len(scorer.bias))))
                     part[:, block.outputs] += vectors @ (block.weights * member[:, None])
 
-    def of(self, target: Target, outputs: slice) -> dict[str, Any]:
-        """Each family's share of the scores' spread, and the words that most raise each class or the value."""
+    def families(self, outputs: slice) -> dict[str, float]:
+        """Each family's share of the spread of one target's scores."""
         spreads = {
             family: _contrasts(part[:, outputs]).std(axis=0).sum() for family, part in self.parts.items()
         }
+        return {name: float(spread / sum(spreads.values())) for name, spread in spreads.items() if spread}
+
+    def words(self, target: Target, outputs: slice) -> dict[str, tuple[str, ...]]:
+        """The words that most raise each class, or that most raise and lower the value."""
         effects = _contrasts(self.effects[:, outputs])
         return {
-            "families": {
-                name: float(spread / sum(spreads.values())) for name, spread in spreads.items() if spread
-            },
-            "words": {
-                name: [self.names[k] for k in np.argsort(-effect)[:_SHOWN] if effect[k] > 0]
-                for name, effect in zip(target.classes or ("higher", "lower"), effects.T, strict=True)
-            },
+            name: tuple(self.names[k] for k in np.argsort(-effect)[:_SHOWN] if effect[k] > 0)
+            for name, effect in zip(target.classes or ("higher", "lower"), effects.T, strict=True)
         }
 
 

@@ -1,5 +1,6 @@
 """What a model is given of some users."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +36,8 @@ class UserFeatures:
 
     def take(self, users: np.ndarray) -> "UserFeatures":
         """The features of the users at these ascending positions."""
+        if len(users) == len(self):
+            return self
         rows, starts = users, None
         if self.starts is not None:
             sizes = np.diff(self.starts)
@@ -42,3 +45,21 @@ class UserFeatures:
             starts = np.concatenate([[0], np.cumsum(sizes[users])])
         embeddings = None if self.embeddings is None else self.embeddings[users]
         return UserFeatures(self.counts[rows], self.words[users], starts, embeddings)
+
+
+def concatenated(parts: Sequence[UserFeatures]) -> UserFeatures:
+    """The users of all the parts, one after another."""
+    counts = sparse_rows(
+        np.append(0, np.cumsum(np.concatenate([np.diff(part.counts.indptr) for part in parts]))),
+        np.concatenate([part.counts.indices for part in parts]),
+        np.concatenate([part.counts.data for part in parts]),
+        parts[0].counts.shape[1],
+    )
+    posts = [np.diff(part.starts) for part in parts if part.starts is not None]
+    embeddings = [part.embeddings for part in parts if part.embeddings is not None]
+    return UserFeatures(
+        counts,
+        np.concatenate([part.words for part in parts]),
+        np.append(0, np.cumsum(np.concatenate(posts))) if posts else None,
+        np.concatenate(embeddings) if embeddings else None,
+    )

@@ -1,38 +1,104 @@
-"""What a recipe learns from, and what it hands back."""
+"""One language's training users, wherever their shards are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
+from sociolect.runtime.shards import Shards
+from sociolect.traits.features.featuriser import Featuriser
+from sociolect.traits.features.shards import UserShard
 from sociolect.traits.features.users import UserFeatures
-from sociolect.traits.linear import LinearMap
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Translated:
+    """A shard of the authors that --augment adds, who may have the ids of training users."""
+
+    shard: UserShard
+
+
+@dataclass(frozen=True)
+class Part:
+    """The users of one shard who belong to a corpus."""
+
+    positions: np.ndarray
+    shard: UserShard
+    embeddings: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Part":
+        embeddings = None if self.embeddings is None else self.embeddings[rows]
+        return Part(self.positions[rows], self.shard.take(rows), embeddings)
+
+    def whole(self) -> UserFeatures:
+        return replace(self.shard.whole(), embeddings=self.embeddings)
+
+    def excerpts(self) -> UserFeatures:
+        """An excerpt has no embedding: its user's would tell what the rest of their posts say."""
+        missing = None if self.embeddings is None else np.full_like(self.embeddings, np.nan)
+        return replace(self.shard.excerpts(), embeddings=missing)
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Gives each user a position: first the corpus's own users, sorted by id, and then the translated."""
+
+    own: pd.Index
+    translated: pd.Index
+    embeddings: np.ndarray | None = None
+    """Users x dimensions."""
+
+    def part_of(self, shard: UserShard | Translated) -> Part | None:
+        ids, first = self.own, 0
+        if isinstance(shard, Translated):
+            shard, ids, first = shard.shard, self.translated, len(self.own)
+        found = ids.get_indexer(shard.summary["user_id"].to_numpy(zero_copy_only=False))
+        if not len(rows := np.flatnonzero(found >= 0)):
+            return None
+        positions = first + found[rows]
+        return Part(
+            positions, shard.take(rows), None if self.embeddings is None else self.embeddings[positions]
+        )
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """One language's labelled users."""
+    """Arrays about users follow the roster. `shards` may hold other languages' users too."""
 
-    whole: UserFeatures
-    excerpts: UserFeatures
-    """A few of each user's posts, to measure how predictions fare on less text."""
-    user_ids: np.ndarray
-    added: np.ndarray
-    """Marks the translated authors, who are learnt from and never tested on."""
-    vocabularies: Sequence[str] = ()
-    """Some words of each user, joined by spaces, from which the widely shared ones get their names."""
+    shards: Shards[UserShard | Translated]
+    roster: Roster
+    words: np.ndarray
+    featuriser: Featuriser
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def n_own(self) -> int:
+        return len(self.roster.own)
+
+    def map(self, function: Callable[[Part], R | None]) -> Iterator[R]:
+        return self.shards.map(partial(_on_part, self.roster, function))
+
+    def transform(self, function: Callable[[Part], R]) -> Shards[R]:
+        return self.shards.transform(partial(_on_part, self.roster, function))
+
+    def document_frequencies(self) -> np.ndarray:
+        """How many users have each feature."""
+        add = partial(_add_frequencies, replace(self.roster, embeddings=None))
+        return self.shards.total(add, (self.featuriser.n_columns,))
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """A target's model, and its scores for each user from the folds that left them out."""
+def _on_part(roster: Roster, function: Callable[[Part], R | None], shard: UserShard | Translated) -> R | None:
+    part = roster.part_of(shard)
+    return function(part) if part else None
 
-    scorer: LinearMap
-    whole: np.ndarray
-    excerpts: np.ndarray
-    untouched: np.ndarray
-    """Like `whole`, but with the settings also chosen without the user's fold: fit for a verdict."""
-    chosen: dict[str, Any]
-    fixed_rule: bool = False
-    """Whether calibration must leave the predicted class or value as it is."""
+
+def _add_frequencies(roster: Roster, shard: UserShard | Translated, frequencies: np.ndarray) -> None:
+    if part := roster.part_of(shard):
+        np.add.at(frequencies, part.whole().user_counts.indices, np.float32(1))

@@ -1,47 +1,98 @@
-"""Ridge regression on a partial SVD of a matrix that is known only by passes over its rows.
+"""Ridge regression on a partial SVD of a matrix that is known only by its products.
 
-Lanczos iteration, started from a label's correlation with the features, finds the singular directions that
-matter for that label. A few of them serve where a randomised SVD needs hundreds, so each pass is cheap.
+Lanczos iteration, started from the labels, finds the singular directions that matter for those labels. A
+dozen serve where a randomised SVD needs hundreds. The solution in their span is that of LSQR with damping
+(Paige and Saunders 1982), and one iteration gives it for every penalty.
 """
 
-import tempfile
+from dataclasses import dataclass
 
 import numpy as np
 
+from sociolect.traits.fit.solvers import Kernel
 
-class Lanczos:
-    """One iteration for each column of `start` (features x columns), all advanced by the same passes."""
+_BREAKDOWN = 1e-4  # A new direction this much shorter than its product is rounding error in float32.
 
-    def __init__(self, start: np.ndarray, steps: int) -> None:
-        n_features, n_columns = start.shape
-        with tempfile.TemporaryFile() as file:  # With many classes the directions outgrow memory.
-            self.directions = np.memmap(file, np.float32, "w+", shape=(n_columns, steps, n_features + 1))[
-                ..., 1:
-            ]
-        self.reduced = np.zeros((n_columns, steps, steps))
-        self.lengths = np.linalg.norm(start, axis=0)
-        self.directions[:, 0] = (start / self.lengths.clip(1e-30)).T
-        self.step = 0
 
-    def latest(self) -> np.ndarray:
-        """The directions to multiply next, features x columns."""
-        return np.ascontiguousarray(self.directions[:, self.step].T)
+@dataclass(frozen=True)
+class Regressions:
+    """Independent regressions, side by side. Both arrays are users x regressions."""
 
-    def advance(self, products: np.ndarray) -> None:
-        """Take the features' scatter matrix times `latest()`."""
-        known = self.step + 1
-        for column, product in enumerate(np.ascontiguousarray(products.T, np.float32)):
-            earlier, before = self.directions[column, :known], np.linalg.norm(product)
-            overlaps = earlier @ product
-            self.reduced[column, self.step, :known] = self.reduced[column, :known, self.step] = overlaps
-            product -= overlaps @ earlier
-            product -= (earlier @ product) @ earlier  # Twice, since once leaves rounding error that grows.
-            if known < self.directions.shape[1] and (length := np.linalg.norm(product)) > 1e-5 * before:
-                self.directions[column, known] = product / length
-        self.step = known
+    labels: np.ndarray
+    """Centred on the training users, and zero for all others."""
+    trains: np.ndarray
+    """Marks each regression's training users."""
 
-    def slopes(self, columns: slice, rank: int, penalty: float) -> np.ndarray:
-        """Each column's ridge solution, as weights on its first `rank` directions."""
-        variances, rotations = np.linalg.eigh(self.reduced[columns, :rank, :rank])
-        shrunk = rotations[:, 0] / (variances.clip(0) + penalty)
-        return (np.einsum("cij,cj->ci", rotations, shrunk) * self.lengths[columns, None]).astype(np.float32)
+    def __len__(self) -> int:
+        return self.labels.shape[1]
+
+    def __getitem__(self, columns: slice) -> "Regressions":
+        return Regressions(self.labels[:, columns], self.trains[:, columns])
+
+    def training_mean(self, values: np.ndarray) -> np.ndarray:
+        """Each column's mean over its training users."""
+        return values.sum(axis=0, where=self.trains, dtype=np.float64) / self.trains.sum(axis=0).clip(1)
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """For each regression, the solution at each of some penalties."""
+
+    values: np.ndarray
+    """Penalties x users x regressions: a training user's dual coefficient, and any other user's score."""
+    biases: np.ndarray
+    """Penalties x regressions."""
+
+    def __getitem__(self, columns: slice) -> "Solutions":
+        return Solutions(self.values[:, :, columns], self.biases[:, columns])
+
+
+def regressions_on(labels: np.ndarray, trains: np.ndarray) -> Regressions:
+    """A regression for each column of `labels`, all on the users that `trains` marks."""
+    centred = np.zeros(labels.shape, np.float32)
+    if trains.any():
+        centred[trains] = labels[trains] - labels[trains].mean(axis=0)
+    return Regressions(centred, np.repeat(trains[:, None], labels.shape[1], axis=1))
+
+
+def joined(parts: list[Regressions]) -> Regressions:
+    return Regressions(np.hstack([each.labels for each in parts]), np.hstack([each.trains for each in parts]))
+
+
+def solve_ridge(kernel: Kernel, regressions: Regressions, penalties: np.ndarray, rank: int) -> Solutions:
+    """Kernel ridge regressions with an intercept, in `rank` directions. `penalties` is any x regressions."""
+    trains, n_columns = regressions.trains, len(regressions)
+    # A direction is zero for held-out users, so their rows hold their product with it instead.
+    basis = np.zeros((rank, *trains.shape), np.float32)
+    reduced, means = np.zeros((n_columns, rank + 1, rank)), np.zeros((rank, n_columns))
+    lengths = np.linalg.norm(regressions.labels, axis=0)
+    direction = regressions.labels / lengths.clip(1e-30)
+    for step in range(rank):
+        product = kernel(direction)
+        size = np.linalg.norm(product * trains, axis=0)
+        means[step] = regressions.training_mean(product)
+        product -= means[step].astype(np.float32)
+        basis[step] = np.where(trains, direction, product)
+        product *= trains
+        for _ in range(2):  # Once leaves rounding error that grows.
+            overlaps = np.einsum("suc,uc->sc", basis[: step + 1], product)
+            product -= np.einsum("suc,sc->uc", basis[: step + 1], overlaps) * trains
+            product -= regressions.training_mean(product).astype(np.float32) * trains
+            reduced[:, : step + 1, step] += overlaps.T
+        remainder = np.linalg.norm(product, axis=0)
+        remainder[remainder <= _BREAKDOWN * size] = 0
+        reduced[:, step + 1, step] = remainder
+        direction = product * np.divide(1, remainder, out=np.zeros_like(remainder), where=remainder > 0)
+
+    coefficients = np.stack([_coefficients(reduced, lengths, penalty) for penalty in penalties])
+    values = np.einsum("suc,pcs->puc", basis, coefficients.astype(np.float32))
+    return Solutions(values, -np.einsum("sc,pcs->pc", means, coefficients))
+
+
+def _coefficients(reduced: np.ndarray, lengths: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """The weights on the directions that minimise squared error plus the penalty, regressions x rank."""
+    square = reduced[:, :-1]
+    symmetric = (square + square.transpose(0, 2, 1)) / 2
+    normal = reduced.transpose(0, 2, 1) @ reduced + penalties[:, None, None] * symmetric
+    inverse = np.linalg.pinv(normal, rcond=1e-9, hermitian=True)
+    return np.einsum("cij,cj->ci", inverse, lengths[:, None] * reduced[:, 0])

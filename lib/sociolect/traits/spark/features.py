@@ -1,23 +1,30 @@
 """Counting each user's features on the executors."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from sociolect.runtime.distributed import make_shards
+from sociolect.runtime.session import configured
+from sociolect.runtime.shards import Shards
 from sociolect.settings.linguistics import FAMILIES
 from sociolect.settings.traits import FeatureOptions
 from sociolect.tables import FEATURES
 from sociolect.text.spark.users import map_users
 from sociolect.traits.features.featuriser import Featuriser
-from sociolect.traits.features.rows import PACKED, features_batch, packed_batch
+from sociolect.traits.features.rows import features_batch, read_features
+from sociolect.traits.features.shards import CountsShard, UserShard, even_batches, posts_shards
 from sociolect.xrce.annotations import READS
 from sociolect.xrce.spark.annotators import with_annotator
 
-SMALL_BATCHES = {
+_SMALL_BATCHES = {
     "spark.sql.parquet.columnarReaderBatchSize": "128",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "1024",
-}
-"""Settings for reading counts, whose rows are a thousand times the size of a post."""
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "128",
+}  # For reading counts, whose rows are a thousand times the size of a post.
+_USERS_A_PARTITION, _FEWEST_PARTITIONS = 500, 4
 
 
 def featurize_users(posts: DataFrame, featuriser: Featuriser, lang: str | None) -> DataFrame:
@@ -26,10 +33,38 @@ def featurize_users(posts: DataFrame, featuriser: Featuriser, lang: str | None) 
     return map_users(needed_columns(posts, featuriser), count, FEATURES, featuriser.max_posts)
 
 
-def pack_users(posts: DataFrame, featuriser: Featuriser, lang: str | None) -> DataFrame:
-    """One row a user, packed for training."""
-    count = partial(packed_batch, featuriser, lang)
-    return map_users(needed_columns(posts, featuriser), count, PACKED, featuriser.max_posts)
+def shards_of_posts(
+    posts: DataFrame, n_users: int, featuriser: Featuriser, lang: str | None, cleanup: ExitStack
+) -> Shards[UserShard]:
+    """The posts of about `n_users`, in shards that depend on those users alone."""
+
+    def make(batches: Iterable[pa.RecordBatch]) -> Iterator[UserShard]:
+        for users in even_batches(batches, featuriser.max_posts):
+            yield from posts_shards(users, featuriser, lang)
+
+    def counted(batches: Iterable[pa.RecordBatch]) -> Iterator[UserShard]:
+        return (CountsShard(shard.summary, shard.whole(), shard.excerpts()) for shard in make(batches))
+
+    grouped = _by_user(needed_columns(posts, featuriser), n_users)
+    # Annotating is too slow to repeat.
+    return make_shards(grouped, counted if featuriser.annotator else make, cleanup)
+
+
+def shards_of_features(
+    rows: DataFrame, n_users: int, featuriser: Featuriser, cleanup: ExitStack
+) -> Shards[UserShard]:
+    """The same, from a features table."""
+
+    def make(batches: Iterable[pa.RecordBatch]) -> Iterator[UserShard]:
+        return (read_features(batch, featuriser.n_columns) for batch in batches if len(batch))
+
+    with configured(rows.sparkSession, _SMALL_BATCHES):
+        return make_shards(_by_user(rows, n_users), make, cleanup)
+
+
+def _by_user(rows: DataFrame, n_users: int) -> DataFrame:
+    partitions = max(n_users // _USERS_A_PARTITION, _FEWEST_PARTITIONS)
+    return rows.repartition(partitions, "user_id").sortWithinPartitions("user_id")
 
 
 def needed_columns(posts: DataFrame, featuriser: Featuriser) -> DataFrame:

@@ -8,8 +8,7 @@ from lxml import etree
 from sociolect.errors import SettingsError
 from sociolect.runtime.parquet import read_table
 from sociolect.runtime.storage import Place
-from sociolect.tables import Status, Target
-from sociolect.traits.assess.evaluation import PAN_CLASSES, PAN_TRAITS
+from sociolect.tables import PAN_CLASSES, PAN_TRAITS, Status, Target
 
 ANSWERS = "_pan"
 _ATTRIBUTES = (*PAN_CLASSES, "variety", *PAN_TRAITS)

@@ -12,9 +12,8 @@ from sociolect.runtime.totals import Totals
 from sociolect.tables import EMBEDDING, ENCODER_ID, Target, profiles_schema
 from sociolect.text.batches import UserBatch
 from sociolect.text.spark.users import map_users
-from sociolect.traits.features.featuriser import Featuriser, clean_users
 from sociolect.traits.model import LanguageModel
-from sociolect.traits.profiles import SCORES, profile_batch, score_batch
+from sociolect.traits.profiles import SCORES, Scoring, profile_batch, score_batch
 from sociolect.traits.spark.features import needed_columns
 from sociolect.traits.storage.weights import load_models
 
@@ -23,7 +22,6 @@ from sociolect.traits.storage.weights import load_models
 class ModelRef:
     """What a task needs to score with. Without a folder, every user's status is `no_model`."""
 
-    featuriser: Featuriser
     folder: Shipped | None = None
     model_id: str | None = None
     targets: tuple[Target, ...] = ()
@@ -36,16 +34,15 @@ def score_users(
     posts: DataFrame,
     model: ModelRef,
     embeddings: DataFrame | None,
-    lang: str | None,
-    min_words: int | None,
+    scoring: Scoring,
     totals: Totals,
 ) -> DataFrame:
     """Predict every user's traits: one row a user, in the profiles schema."""
-    posts, cap = needed_columns(posts, model.featuriser), model.featuriser.max_posts
+    posts, cap = needed_columns(posts, scoring.featuriser), scoring.featuriser.max_posts
     schema = profiles_schema(model.targets)
 
     def score(users: UserBatch) -> pa.RecordBatch:
-        return score_batch(clean_users(users, lang), model.featuriser, model.models(), min_words, totals.add)
+        return score_batch(users, model.models(), scoring, totals.add)
 
     def finish(scored: pa.RecordBatch) -> pa.RecordBatch:
         return profile_batch(scored, model.models(), model.targets, model.model_id)

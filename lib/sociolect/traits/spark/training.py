@@ -1,7 +1,10 @@
 """From posts or features, and labels, to a model folder."""
 
 import json
-from dataclasses import dataclass, replace
+import shutil
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +14,8 @@ from pyspark.sql import functions as F
 from sociolect.encoder.spark.stored import Embeddings
 from sociolect.errors import DataError, SettingsError
 from sociolect.inputs.spark.labels import load_labels, no_match, of_labelled_users
-from sociolect.inputs.spark.posts import excluded_users, load_posts
+from sociolect.inputs.spark.posts import ID_KEY_ENTRY, excluded_users, load_posts
+from sociolect.runtime.distributed import ONE_ROW_BATCHES, make_shards
 from sociolect.runtime.parquet import read_table
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft, find_result, read_record
@@ -21,94 +25,86 @@ from sociolect.settings.inputs import PostsOptions
 from sociolect.settings.run import RunSettings
 from sociolect.settings.traits import LearningOptions, TrainSettings
 from sociolect.tables import EMBEDDING, FEATURES, Labels
+from sociolect.traits.assess.evaluation import as_record
+from sociolect.traits.assess.figures import TargetFigures
 from sociolect.traits.features.featuriser import Featuriser, describe_featuriser, recorded_featuriser
-from sociolect.traits.fit.xrce import choice_for
-from sociolect.traits.spark.counts import write_counts
-from sociolect.traits.spark.features import SMALL_BATCHES, choose_featuriser, pack_users
-from sociolect.traits.spark.fitting import Fitting, Labelled, Trained
-from sociolect.traits.storage.manifest import WEIGHTS, ModelManifest, digest, write_manifest
-from sociolect.traits.storage.weights import write_weights
+from sociolect.traits.fit.training import LabelledUsers, Trained, Training, check_labels, find_users
+from sociolect.traits.spark.features import choose_featuriser, shards_of_features, shards_of_posts
+from sociolect.traits.spark.stored import upload_model
+from sociolect.traits.storage.manifest import ModelManifest
+from sociolect.traits.storage.weights import Provenance, save_model
 from sociolect.xrce.annotator import Annotator
 from sociolect.xrce.spark.annotators import with_annotator
 
-_SCRATCH = "_counts"
-_SUMMARY = ("n", "metric", "value", "interval", "baseline", "beats_baseline")
-
 
 @dataclass(frozen=True)
-class LabelledCounts:
-    """The labelled users' counts, how they were made, and the table that they came from."""
+class TrainingData:
+    """The labelled users' posts or features, how they are counted, and the table that they came from."""
 
     rows: DataFrame
     featuriser: Featuriser
     source: DataFrame
+    is_counted: bool = False
+    user_id_key: str | None = None
+    """For a features table, which key its ids are hashed with."""
 
 
 def write_model(
-    counts: LabelledCounts,
+    data: TrainingData,
     labels: Labels,
     embeddings: Embeddings | None,
     settings: TrainSettings | RunSettings,
     draft: Draft,
-) -> ModelManifest:
-    """Fill the draft with a model folder, all but its card."""
-    users, featuriser, source, spark = counts.rows, counts.featuriser, counts.source, counts.rows.sparkSession
-    encoder_id = embeddings.encoder_id if embeddings else None
+) -> tuple[ModelManifest, pa.Table]:
+    """Fill the draft with a model folder, all but its card. Returns the out-of-fold table too."""
+    spark, vectors = data.rows.sparkSession, None
     if embeddings and settings.recipe == "fused":
-        users = users.join(embeddings.rows.select("user_id", EMBEDDING.name), "user_id", "left")
+        vectors = _downloaded(of_labelled_users(embeddings.rows, labels))
     elif embeddings:
         say("the model records its encoder; only --recipe fused learns from embeddings")
 
-    with (
-        draft.step("counting features"),
-        configured(spark, SMALL_BATCHES if "indices" in source.columns else {}),
-    ):
-        own = Labelled(write_counts(users, draft.folder / _SCRATCH / "own"), labels)
-        found = own.counts.summary()
-    draft.conclude()  # The gates on the posts, before the slow part.
-    if not len(found):
-        raise no_match(labels, source)
-    say(f"labels: {len(found):,} of {len(labels.table):,} users matched")
-    if posts := draft.counts.get("posts"):
-        posts["of_unlabelled_users"] = posts["kept"] - pc.sum(found["n_posts"]).as_py()
-    added = _translated(spark, settings, labels, featuriser, draft)
-    with configured(spark, SMALL_BATCHES):
-        trained = Fitting(own, added, featuriser, settings, draft).fit(found)
-    (draft.folder / _SCRATCH).delete()
-    return _save(trained, labels, settings, featuriser, encoder_id, draft)
+    with ExitStack() as cleanup, configured(spark, ONE_ROW_BATCHES):
+        own = _labelled_users(data, labels, settings.lang, draft, cleanup)
+        added = _translated(spark, settings, labels, data.featuriser, cleanup) if settings.augment else None
+        trained = Training(own, data.featuriser, settings, added, vectors, draft.step).run()
+
+    provenance = Provenance(
+        settings.recipe,
+        describe_featuriser(data.featuriser),
+        embeddings.encoder_id if embeddings else None,
+        settings.shareable,
+        draft.record.get(ID_KEY_ENTRY, data.user_id_key),
+    )
+    folder = scratch_folder()
+    manifest = save_model(folder, trained.targets, trained.models, trained.figures, provenance)
+    upload_model(folder, manifest, draft.folder)
+    shutil.rmtree(folder)
+    _record(trained, len(labels.table), draft)
+    draft.record["model_id"] = manifest.model_id
+    return manifest, trained.out_of_fold
 
 
 def training_labels(spark: SparkSession, location: str, settings: LearningOptions) -> Labels:
     """The labels, if every target in them can be learnt with these settings."""
     grouping = [] if settings.group in ("auto", "none") else [settings.group]
     labels = load_labels(spark, location, settings, grouping)
-    for name in settings.xrce.keys() - {target.name for target in labels.targets}:
-        raise SettingsError(f'--xrce names "{name}", which is not a target in {labels.source}.')
+    check_labels(labels, settings)
     if settings.augment:
         find_result(spark, settings.augment, "--augment", "posts")
-    for target in labels.targets:
-        choice_for(target, settings)
-        if pc.count_distinct(labels.table[target.name]).as_py() < 2:
-            raise DataError(
-                f'{labels.source}: "{target.name}" has only one class or value, so there is nothing to learn. '
-                "Add users with another, or leave it out of --targets."
-            )
     return labels
 
 
-def count_posts(
-    posts: DataFrame, labels: Labels, options: LearningOptions, lang: str | None
-) -> LabelledCounts:
-    """The counts of the labelled users' posts."""
+def from_posts(posts: DataFrame, labels: Labels, options: LearningOptions, lang: str | None) -> TrainingData:
+    """The labelled users' posts."""
     theirs, featuriser = choose_featuriser(
         posts.sparkSession, of_labelled_users(posts, labels), options, lang
     )
-    return LabelledCounts(pack_users(theirs, featuriser, lang), featuriser, posts)
+    return TrainingData(theirs, featuriser, posts)
 
 
-def read_counts(
+def from_features(
     spark: SparkSession, location: str, labels: Labels, settings: TrainSettings
-) -> LabelledCounts:
+) -> TrainingData:
     """The labelled users' rows of a features table."""
     place = find_result(spark, location, "--features", "features")
     source, record = read_table(place, FEATURES.names, "features"), read_record(place)
@@ -130,7 +126,26 @@ def read_counts(
     users = of_labelled_users(source, replace(labels, table=labels.table.filter(pc.invert(excluded))))
     if settings.lang:
         users = users.withColumn("lang", F.lit(settings.lang))
-    return LabelledCounts(users, recorded_featuriser(record["features"], annotator), source)
+    featuriser = recorded_featuriser(record["features"], annotator)
+    return TrainingData(users, featuriser, source, is_counted=True, user_id_key=record.get(ID_KEY_ENTRY))
+
+
+def _labelled_users(
+    data: TrainingData, labels: Labels, lang: str | None, draft: Draft, cleanup: ExitStack
+) -> LabelledUsers:
+    with draft.step("gathering the labelled users"):
+        if data.is_counted:
+            shards = shards_of_features(data.rows, len(labels.table), data.featuriser, cleanup)
+        else:
+            shards = shards_of_posts(data.rows, len(labels.table), data.featuriser, lang, cleanup)
+        users = find_users(shards, labels)
+    draft.conclude()  # The gates on the posts, before the slow part.
+    if not len(users.found):
+        raise no_match(labels, data.source)
+    say(f"labels: {len(users.found):,} of {len(labels.table):,} users matched")
+    if posts := draft.counts.get("posts"):
+        posts["of_unlabelled_users"] = posts["kept"] - pc.sum(users.found["n_posts"]).as_py()
+    return users
 
 
 def _translated(
@@ -138,11 +153,9 @@ def _translated(
     settings: TrainSettings | RunSettings,
     labels: Labels,
     featuriser: Featuriser,
-    draft: Draft,
-) -> Labelled | None:
-    """The counts and labels of the authors in --augment."""
-    if not settings.augment:
-        return None
+    cleanup: ExitStack,
+) -> LabelledUsers:
+    """The authors in --augment."""
     if settings.augment_labels:
         kinds = {target.name: target.kind for target in labels.targets}
         labels = load_labels(spark, settings.augment_labels, settings, known_kinds=kinds)
@@ -151,39 +164,43 @@ def _translated(
     posts = of_labelled_users(source, labels)
     if featuriser.annotator:
         posts, _ = with_annotator(spark, posts, settings, None, featuriser.annotator.description)
-    added = write_counts(pack_users(posts, featuriser, None), draft.folder / _SCRATCH / "added")
-    if not len(added.summary()):
+    added = find_users(shards_of_posts(posts, len(labels.table), featuriser, None, cleanup), labels)
+    if not len(added.found):
         raise no_match(labels, source)
-    return Labelled(added, labels)
+    return added
 
 
-def _save(
-    trained: dict[str, Trained],
-    labels: Labels,
-    settings: TrainSettings | RunSettings,
-    featuriser: Featuriser,
-    encoder_id: str | None,
-    draft: Draft,
-) -> ModelManifest:
-    folder = scratch_folder()
-    languages = write_weights(folder, {lang: model for lang, (model, _) in trained.items()})
-    figures = {lang: each for lang, (_, each) in trained.items()}
-    learnt = {name for each in figures.values() for name in each["targets"]}
-    targets = tuple(target for target in labels.targets if target.name in learnt)
-    features = describe_featuriser(featuriser)
-    manifest = ModelManifest(
-        settings.recipe, features, encoder_id, targets, languages, figures, digest(folder / WEIGHTS)
-    )
-    write_manifest(folder, manifest)
-    draft.folder.upload(folder)
-    draft.record["model_id"] = manifest.model_id
+def _downloaded(embeddings: DataFrame) -> pa.Table:
+    """Embeddings on the driver. They come a partition at a time, which no limit on results applies to."""
+    with ExitStack() as cleanup:
+        batches = list(make_shards(embeddings.select("user_id", EMBEDDING.name), iter, cleanup).on_driver())
+    if not batches:
+        raise DataError("--embeddings has none of the labelled users. Embed the same posts.")
+    return pa.Table.from_batches(batches)
+
+
+def _record(trained: Trained, n_labelled: int, draft: Draft) -> None:
+    trained_on = sum(figures.users for figures in trained.figures.values())
+    draft.counts["users"] = {"labelled": n_labelled, "trained_on": trained_on, "dropped": trained.dropped}
+    draft.record["no_model_for"] = trained.skipped
     draft.record["languages"] = {
         lang: {
-            "grouping": each["grouping"],
-            "targets": {
-                name: {key: target[key] for key in _SUMMARY} for name, target in each["targets"].items()
-            },
+            "grouping": asdict(figures.grouping),
+            "solver": figures.solver,
+            "targets": {name: _target_record(target) for name, target in figures.targets.items()},
         }
-        for lang, each in figures.items()
+        for lang, figures in trained.figures.items()
     }
-    return manifest
+
+
+def _target_record(target: TargetFigures) -> dict[str, Any]:
+    headline = target.headline
+    return {
+        "n": target.n,
+        "metric": target.metric,
+        "value": headline.value,
+        "interval": [headline.low, headline.high],
+        "baseline": headline.baseline,
+        "beats_baseline": target.beats_baseline,
+        "p_value": target.p_value,
+    } | as_record(target.metrics, target.recalls)

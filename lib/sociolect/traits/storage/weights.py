@@ -1,101 +1,99 @@
-"""Languages' models as JSON and safetensors. Only the dataclasses listed here can be read back."""
+"""Writing and loading models. No pickle is involved, and only the classes of the schema can be read back."""
 
-from collections.abc import Mapping
-from dataclasses import is_dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import save_file
 
 from sociolect.errors import SociolectError
 from sociolect.tables import Target
-from sociolect.traits.assess.calibration import Calibration
-from sociolect.traits.assess.drift import Markers
-from sociolect.traits.linear import Block, CountInput, EmbeddingInput, LinearMap
-from sociolect.traits.model import Head, LanguageModel
-from sociolect.traits.storage.manifest import WEIGHTS, read_manifest
-from sociolect.vectors.weighting import Weighting
-
-# The stored format: each kind of object, its class, and for each stored key the attribute that holds it.
-# A class or an attribute may be renamed here. A kind or a key may not.
-_SCHEMA: dict[str, tuple[type, dict[str, str]]] = {
-    "model": (
-        LanguageModel,
-        {"scorer": "scorer", "heads": "heads", "min_words": "min_words", "markers": "markers"},
-    ),
-    "linear_map": (LinearMap, {"blocks": "blocks", "bias": "bias"}),
-    "block": (Block, {"source": "source", "weights": "weights", "first": "first"}),
-    "counts": (CountInput, {"weighting": "weighting", "per_post": "per_post"}),
-    "embeddings": (EmbeddingInput, {"mean": "mean", "scales": "scales", "full_words": "full_words"}),
-    "weighting": (
-        Weighting,
-        {
-            "start": "start",
-            "end": "end",
-            "columns": "columns",
-            "scales": "scales",
-            "counting": "counting",
-            "norm": "norm",
-        },
-    ),
-    "head": (Head, {"target": "target", "first": "first", "calibration": "calibration"}),
-    "target": (Target, {"name": "name", "kind": "kind", "classes": "classes"}),
-    "calibration": (
-        Calibration,
-        {
-            "log_words": "log_words",
-            "origin": "origin",
-            "gains": "gains",
-            "offsets": "offsets",
-            "half_widths": "half_widths",
-            "limits": "limits",
-        },
-    ),
-    "markers": (Markers, {"weighting": "weighting", "expected": "expected"}),
-}
-_KINDS = {cls: kind for kind, (cls, _) in _SCHEMA.items()}
+from sociolect.traits.assess.figures import LanguageFigures
+from sociolect.traits.model import LanguageModel
+from sociolect.traits.storage.manifest import (
+    FOLD_WEIGHTS,
+    WEIGHTS,
+    ModelManifest,
+    read_manifest,
+    write_manifest,
+)
+from sociolect.traits.storage.schema import from_json, to_json
 
 
-def write_weights(folder: Path, models: Mapping[str, LanguageModel]) -> dict[str, Any]:
-    """Write the arrays, and return the rest of each model for the manifest."""
+@dataclass(frozen=True)
+class Provenance:
+    """How a model was made. See `ModelManifest`."""
+
+    recipe: str
+    features: dict[str, Any]
+    encoder_id: str | None = None
+    shareable: bool = False
+    user_id_key: str | None = None
+
+
+def save_model(
+    folder: Path,
+    targets: Sequence[Target],
+    models: Mapping[str, LanguageModel],
+    figures: Mapping[str, LanguageFigures],
+    provenance: Provenance,
+) -> ModelManifest:
+    """Write a model into an empty folder, all but its card."""
     arrays: dict[str, np.ndarray] = {}
+    fold_weights: list[np.ndarray] = []
 
-    def described(value: Any, path: str) -> Any:
-        if isinstance(value, np.ndarray):
-            arrays[path] = np.ascontiguousarray(value)
+    def store(path: str, array: np.ndarray) -> dict[str, Any]:
+        if array.dtype != np.int16:
+            arrays[path] = np.ascontiguousarray(array)
             return {"array": path}
-        if is_dataclass(value):
-            kind = _KINDS[type(value)]
-            keys = _SCHEMA[kind][1]
-            return {"is": kind} | {key: described(getattr(value, keys[key]), f"{path}.{key}") for key in keys}
-        if isinstance(value, tuple):
-            return [described(item, f"{path}.{k}") for k, item in enumerate(value)]
-        return value
+        start = sum(each.size for each in fold_weights)
+        fold_weights.append(array)
+        return {"array": FOLD_WEIGHTS, "start": start, "shape": array.shape}
 
-    languages = {lang: described(model, lang) for lang, model in models.items()}
-    (folder / WEIGHTS).write_bytes(save(arrays))  # save_file would leave it readable by its owner only.
-    return languages
+    languages = {lang: to_json(model, lang, store) for lang, model in models.items()}
+    save_file(arrays, folder / WEIGHTS)
+    if fold_weights:
+        _save_flat(folder / FOLD_WEIGHTS, fold_weights)
+    content = {
+        "recipe": provenance.recipe,
+        "shareable": provenance.shareable,
+        "features": provenance.features,
+        "encoder_id": provenance.encoder_id,
+        "user_id_key": None if provenance.shareable else provenance.user_id_key,
+        "targets": to_json(tuple(targets), "targets"),
+        "languages": languages,
+        "figures": {lang: to_json(each, lang) for lang, each in figures.items()},
+    }
+    write_manifest(folder, content)
+    return read_manifest(folder)
 
 
 @lru_cache(2)
 def load_models(folder: Path, model_id: str) -> dict[str, LanguageModel]:
-    """Every language's model, loaded once a process."""
+    """Every language's model, loaded once a process. A fold's weights are read only if one of its users comes."""
     manifest = read_manifest(folder)
     if manifest.model_id != model_id:
         raise SociolectError(f"{folder} was replaced while the job was running. Run it again.")
+    has_folds = (folder / FOLD_WEIGHTS).exists()
+    fold_weights = np.asarray(np.load(folder / FOLD_WEIGHTS, mmap_mode="c") if has_folds else ())
 
-    def built(value: Any) -> Any:
-        if isinstance(value, list):
-            return tuple(map(built, value))
-        if not isinstance(value, dict):
-            return value
-        if "array" in value:
-            return arrays.get_tensor(value["array"]).copy()  # NumPy asks for huge pages: quicker lookups.
-        cls, keys = _SCHEMA[value["is"]]
-        return cls(**{attribute: built(value[key]) for key, attribute in keys.items()})
+    def load(stored: dict[str, Any]) -> np.ndarray:
+        if stored["array"] != FOLD_WEIGHTS:
+            return arrays.get_tensor(stored["array"]).copy()  # NumPy asks for huge pages: quicker lookups.
+        return fold_weights[stored["start"] :][: np.prod(stored["shape"])].reshape(stored["shape"])
 
     with safe_open(folder / WEIGHTS, "numpy") as arrays:
-        return {lang: built(model) for lang, model in manifest.languages.items()}
+        return {lang: from_json(model, load) for lang, model in manifest.languages.items()}
+
+
+def _save_flat(path: Path, arrays: Sequence[np.ndarray]) -> None:
+    """Write arrays end to end as one, without joining them in memory."""
+    header = {"descr": "<i2", "fortran_order": False, "shape": (sum(array.size for array in arrays),)}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for array in arrays:
+            array.tofile(file)

@@ -10,7 +10,7 @@ from sociolect.traits.labels import TargetLabels
 def fit_blend(
     terms: np.ndarray,
     bands: np.ndarray,
-    outcomes: TargetLabels,
+    labels: TargetLabels,
     users: np.ndarray,
     gain_penalty: np.ndarray,
     offset_penalty: np.ndarray,
@@ -24,16 +24,16 @@ def fit_blend(
     `terms` is rows x scores x gains, and `bands` is rows x offsets. The loss is squared error or
     cross-entropy, and the penalties are quadratic forms in `gains - expected_gain` and in the offsets.
     """
-    truth = outcomes.matrix[users]
-    if outcomes.is_numeric:
-        truth = (truth - baseline) / outcomes.unit
-    flat = terms.reshape(-1, terms.shape[2]) / outcomes.unit
+    truth = labels.matrix[users]
+    if labels.is_numeric:
+        truth = (truth - baseline) / labels.unit
+    flat = terms.reshape(truth.size, terms.shape[2]) / labels.unit
     n_gains, shape = terms.shape[2], (bands.shape[1], terms.shape[1])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         gains, offsets = parameters[:n_gains], parameters[n_gains:].reshape(shape)
         scores = (flat @ gains).reshape(truth.shape) + bands @ offsets
-        if outcomes.is_numeric:
+        if labels.is_numeric:
             errors = scores - truth
             total = np.square(errors).sum() / 2
         else:
@@ -47,4 +47,4 @@ def fit_blend(
     start = np.append(np.full(n_gains, expected_gain), np.zeros(shape))
     bounds = [(low, None) for low in lowest]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-11}).x
-    return best[:n_gains], best[n_gains:].reshape(shape) * outcomes.unit
+    return best[:n_gains], best[n_gains:].reshape(shape) * labels.unit

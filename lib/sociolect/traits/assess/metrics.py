@@ -1,0 +1,189 @@
+"""The metrics that a paper reports, each with a 95% interval from resampling groups of users.
+
+Values are scikit-learn's. For its interval, each metric is also written as a function of sums over users,
+so that a thousand resamples are one matrix product.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from scipy.sparse import csr_array
+from sklearn import metrics as sk
+
+from sociolect.traits.assess.figures import Metric
+
+_RESAMPLES = 1000
+_MOST_BLOCKS = 2000  # More groups than this are merged at random, which leaves the bootstrap valid.
+_LEAST_PROBABILITY = 1e-15
+
+
+class Bootstrap:
+    """Resamples of whole groups."""
+
+    def __init__(self, groups: np.ndarray) -> None:
+        random = np.random.default_rng(0)
+        group_of = np.unique(groups, return_inverse=True)[1]
+        n_blocks = min(group_of.max() + 1, _MOST_BLOCKS)
+        blocks = random.permutation(group_of.max() + 1)[group_of] % n_blocks
+        self._members = csr_array((np.ones(len(groups)), (blocks, np.arange(len(groups)))))
+        self._draws = random.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _RESAMPLES).astype(float)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum over users, the first axis of `values`, in each resample."""
+        return self._draws @ (self._members @ values)
+
+    def means(self, values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+        """The mean in each resample, over the users that `among` marks; NaN where it has none."""
+        among = np.ones(values.shape) if among is None else among
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.sums(values * among) / self.sums(among)
+
+
+def percentile_interval(resampled: np.ndarray, value: float) -> tuple[float, float]:
+    """The central 95% of the resamples, widened if need be to hold `value`."""
+    known = resampled[np.isfinite(resampled)]
+    low, high = np.quantile(known, [0.025, 0.975]) if len(known) else (value, value)
+    return float(min(low, value)), float(max(high, value))
+
+
+def share_metric(hits: np.ndarray, among: np.ndarray, bootstrap: Bootstrap) -> Metric:
+    """The share of `hits` among some users. Wilson's interval is its least: resampling fails near 0 and 1."""
+    k, n = int(hits[among].sum()), int(among.sum())
+    low, high = percentile_interval(bootstrap.means(hits, among), k / n)
+    wilson = stats.binomtest(k, n).proportion_ci(method="wilson")
+    return Metric(k / n, min(low, float(wilson.low)), max(high, float(wilson.high)))
+
+
+@dataclass(frozen=True)
+class _Definition:
+    """Both functions take the labels and the predictions. For classes these are positions and probabilities."""
+
+    title: str
+    value: Callable[[np.ndarray, np.ndarray], float]
+    resampled: Callable[[np.ndarray, np.ndarray, Bootstrap], np.ndarray]
+
+
+def _correlation(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return stats.pearsonr(truth, predicted).statistic if np.ptp(truth) and np.ptp(predicted) else 0.0
+
+
+def _covariances(first: np.ndarray, second: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    first, second = first - first.mean(), second - second.mean()
+    return bootstrap.means(first * second) - bootstrap.means(first) * bootstrap.means(second)
+
+
+def _resampled_r(truth: np.ndarray, predicted: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    variances = _covariances(truth, truth, bootstrap) * _covariances(predicted, predicted, bootstrap)
+    return _covariances(truth, predicted, bootstrap) / np.sqrt(variances)
+
+
+def _resampled_r2(truth: np.ndarray, predicted: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    return 1 - bootstrap.means(np.square(truth - predicted)) / _covariances(truth, truth, bootstrap)
+
+
+def _indicators(classes: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return classes[:, None] == np.arange(probabilities.shape[1])
+
+
+def _auc(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    """The mean over the classes that occur, each against the rest."""
+    present = np.unique(truth)
+    return float(np.mean([sk.roc_auc_score(truth == k, probabilities[:, k]) for k in present]))
+
+
+def _resampled_auc(truth: np.ndarray, probabilities: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    """By DeLong's placements: the share of the other side that each user is rightly ordered against."""
+    areas = []
+    for k in np.unique(truth):
+        inside, ranks = truth == k, stats.rankdata(probabilities[:, k])
+        placements = np.empty(len(truth))
+        placements[inside] = (ranks[inside] - stats.rankdata(ranks[inside])) / (~inside).sum()
+        placements[~inside] = 1 - (ranks[~inside] - stats.rankdata(ranks[~inside])) / inside.sum()
+        sides = bootstrap.means(placements, inside) + bootstrap.means(placements, ~inside)
+        areas.append(sides - placements[inside].mean())
+    return np.nanmean(areas, axis=0).clip(0, 1)
+
+
+def _resampled_recall(truth: np.ndarray, probabilities: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    predicted = _indicators(probabilities.argmax(axis=1), probabilities)
+    return np.nanmean(bootstrap.means(predicted, _indicators(truth, probabilities)), axis=1)
+
+
+def _resampled_f1(truth: np.ndarray, probabilities: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    actual, predicted = (_indicators(each, probabilities) for each in (truth, probabilities.argmax(axis=1)))
+    return np.nanmean(
+        2 * bootstrap.sums(actual & predicted) / bootstrap.sums(1.0 * actual + predicted), axis=1
+    )
+
+
+def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    return sk.log_loss(truth, probabilities, labels=np.arange(probabilities.shape[1]))
+
+
+def _resampled_log_loss(truth: np.ndarray, probabilities: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    return bootstrap.means(-np.log(probabilities[np.arange(len(truth)), truth].clip(_LEAST_PROBABILITY)))
+
+
+_NUMERIC = {
+    "r": _Definition("r", _correlation, _resampled_r),
+    "r2": _Definition("R²", sk.r2_score, _resampled_r2),
+    "mae": _Definition("MAE", sk.mean_absolute_error, lambda y, p, boot: boot.means(np.abs(y - p))),
+    "rmse": _Definition(
+        "RMSE", sk.root_mean_squared_error, lambda y, p, boot: np.sqrt(boot.means(np.square(y - p)))
+    ),
+}
+_CATEGORICAL = {
+    "auc": _Definition("AUC", _auc, _resampled_auc),
+    "balanced_accuracy": _Definition(
+        "balanced accuracy", lambda y, p: sk.balanced_accuracy_score(y, p.argmax(axis=1)), _resampled_recall
+    ),
+    "macro_f1": _Definition(
+        "macro F1", lambda y, p: sk.f1_score(y, p.argmax(axis=1), average="macro"), _resampled_f1
+    ),
+    "log_loss": _Definition("log loss", _log_loss, _resampled_log_loss),
+    "accuracy": _Definition(
+        "accuracy",
+        lambda y, p: sk.accuracy_score(y, p.argmax(axis=1)),
+        lambda y, p, boot: boot.means(y == p.argmax(axis=1)),
+    ),
+}
+TITLES = {name: definition.title for name, definition in (_NUMERIC | _CATEGORICAL).items()}
+
+
+def measure(truth: np.ndarray, predictions: np.ndarray, bootstrap: Bootstrap) -> dict[str, Metric]:
+    """Every metric that is defined for these users. The baseline predicts their own mean or class shares.
+
+    Numbers and their predictions are both vectors. Classes are positions in users x classes probabilities.
+    """
+    if predictions.ndim == 1:
+        definitions, baseline = _NUMERIC, np.full(len(truth), truth.mean())
+    else:
+        shares = _indicators(truth, predictions).mean(axis=0)
+        definitions, baseline = _CATEGORICAL, np.tile(shares, (len(truth), 1))
+    found = {}
+    # Resamples without a class, and classes that are never predicted, are expected.
+    with warnings.catch_warnings(action="ignore"):
+        for name, definition in definitions.items():
+            if np.isfinite(value := float(definition.value(truth, predictions))):
+                low, high = percentile_interval(definition.resampled(truth, predictions, bootstrap), value)
+                found[name] = Metric(value, low, high, float(definition.value(truth, baseline)))
+    return found
+
+
+def measure_recalls(
+    truth: np.ndarray,
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    bootstrap: Bootstrap,
+    fewest: int = 1,
+) -> dict[str, Metric]:
+    """The recall of each class that at least `fewest` users have."""
+    hits = truth == probabilities.argmax(axis=1)
+    return {
+        name: share_metric(hits, truth == k, bootstrap)
+        for k, name in enumerate(classes)
+        if (truth == k).sum() >= fewest
+    }

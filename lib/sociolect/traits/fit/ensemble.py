@@ -1,0 +1,32 @@
+"""The default model: the mean of the fold models, which is a bagged ensemble."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sociolect.traits.assess.folds import Splits
+from sociolect.traits.fit.fitted import Fitted, quantised
+from sociolect.traits.fit.recipe import Recipe
+from sociolect.traits.labels import TargetLabels
+from sociolect.traits.linear import LinearMap
+
+
+def fit_ensemble(recipe: Recipe, targets: Sequence[TargetLabels], splits: Splits) -> Fitted:
+    """With many classes a fold model is large, so only one at a time is held at full precision."""
+    stacked = recipe.fit(targets, splits)
+    mean, fold_scorers = None, []
+    for scorer in recipe.fold_scorers(stacked):
+        fold_scorers.append(quantised(scorer))
+        mean = _with_share(mean, scorer, 1 / splits.n_folds)
+    assert mean is not None
+    return Fitted(mean, fold_scorers, [recipe.view_shares(target) for target in stacked])
+
+
+def _with_share(total: LinearMap | None, scorer: LinearMap, share: float) -> LinearMap:
+    """`total` plus a share of `scorer`. The weights of both are overwritten."""
+    for block in scorer.blocks:
+        block.weights[:] *= share
+    if total is None:
+        return replace(scorer, bias=share * scorer.bias)
+    for ours, theirs in zip(total.blocks, scorer.blocks, strict=True):
+        ours.weights[:] += theirs.weights
+    return replace(total, bias=total.bias + share * scorer.bias)

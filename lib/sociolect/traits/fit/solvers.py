@@ -1,0 +1,179 @@
+"""The two forms of the solver. Both multiply by X Xᵀ, where X has a row for each training user.
+
+One makes passes over the shards of X. The other sums the Gram matrix X Xᵀ once, and keeps it in memory.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from scipy.linalg.blas import ssymm
+from scipy.sparse import csr_array, vstack
+
+from sociolect.runtime.shards import Shards
+from sociolect.traits.fit.corpus import Corpus, Part
+from sociolect.traits.linear import CountInput, Input
+from sociolect.vectors.gram import add_products, is_dense
+from sociolect.vectors.product import add_transposed, times
+from sociolect.vectors.weighting import sparse_rows
+
+_STRIP_NUMBERS = 24_000_000  # In a matrix of features x columns, which each task and thread holds.
+_WIDEST_STRIP = 128
+_BLOCK_NUMBERS = 24_000_000  # In a block of X's columns, while the Gram matrix is summed.
+
+Matrix: TypeAlias = csr_array | np.ndarray
+
+
+class Kernel(Protocol):
+    def __call__(self, duals: np.ndarray) -> np.ndarray:
+        """X Xᵀ `duals`, both users x columns."""
+
+
+@dataclass(frozen=True)
+class VectorShard:
+    """Some users' rows of X, as a block for each input."""
+
+    positions: np.ndarray
+    blocks: dict[int, Matrix]
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """X: the users' weighted vectors for some inputs, side by side. `inputs` are numbered as the blocks are."""
+
+    shards: Shards[VectorShard]
+    inputs: dict[int, Input]
+    n_users: int
+
+    @cached_property
+    def spans(self) -> dict[int, slice]:
+        """Each input's columns of X."""
+        ends = np.cumsum([source.width for source in self.inputs.values()]).tolist()
+        return dict(zip(self.inputs, map(slice, [0, *ends], ends), strict=False))
+
+    @property
+    def width(self) -> int:
+        return sum(source.width for source in self.inputs.values())
+
+    @property
+    def strip_width(self) -> int:
+        """How many columns one pass should multiply."""
+        return int(np.clip(_STRIP_NUMBERS // max(self.width, 1), 1, _WIDEST_STRIP))
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """Each feature's variance among the users."""
+        means, squares = self.shards.total(partial(_add_moments, self.spans), (2, self.width)) / self.n_users
+        return (squares - means**2).clip(0)
+
+    def select(self, numbers: Sequence[int], *, copy: bool = False) -> "Vectors":
+        """Some of the inputs. With `copy` they get shards of their own, which are quicker to read."""
+        shards = self.shards.transform(partial(_only, numbers)) if copy else self.shards
+        return Vectors(shards, {number: self.inputs[number] for number in numbers}, self.n_users)
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """X `weights`, users x columns."""
+        scores = np.zeros((self.n_users, weights.shape[1]), np.float32)
+        for strip in strips(weights.shape[1], self.strip_width):
+            multiply = partial(_times, self.spans, np.ascontiguousarray(weights[:, strip], np.float32))
+            for positions, products in self.shards.map(multiply):
+                scores[positions, strip] = products
+        return scores
+
+    def transposed_times(self, duals: np.ndarray, *, presence: bool = False) -> np.ndarray:
+        """Xᵀ `duals`, features x columns. With `presence`, every entry of X counts as one."""
+        sums = []
+        for strip in strips(duals.shape[1], self.strip_width):
+            some = np.ascontiguousarray(duals[:, strip], np.float32)
+            add = partial(_add_transposed, self.spans, some, presence)
+            sums.append(self.shards.total(add, (self.width, some.shape[1])))
+        return sums[0] if len(sums) == 1 else np.hstack(sums)
+
+    def passes(self, duals: np.ndarray, squared_scales: np.ndarray | None = None) -> np.ndarray:
+        """The kernel, by two passes. `squared_scales` (features x columns) weighs the features first."""
+        weights = self.transposed_times(duals)
+        if squared_scales is not None:
+            weights *= squared_scales
+        return self.times(weights)
+
+
+def weigh(corpus: Corpus, inputs: Sequence[Input], *, on_driver: bool) -> Vectors:
+    """Weigh every user's counts once, and keep the vectors."""
+    shards = corpus.transform(partial(_weighed, inputs))
+    return Vectors(shards.on_driver() if on_driver else shards, dict(enumerate(inputs)), len(corpus))
+
+
+class GramKernel:
+    """The kernel, from the Gram matrix. It is summed from blocks of columns, so words do not limit it."""
+
+    def __init__(self, vectors: Vectors, frequencies: np.ndarray) -> None:
+        self._order = np.concatenate(list(vectors.shards.map(lambda shard: shard.positions)))
+        self._upper = np.zeros((vectors.n_users, vectors.n_users), np.float32)
+        for number, source in vectors.inputs.items():
+            assert isinstance(source, CountInput)
+            for span, dense in _column_blocks(frequencies[source.weighting.columns], vectors.n_users):
+                parts: list[Matrix] = list(vectors.shards.map(partial(_columns, number, span, dense)))
+                add_products(np.vstack(parts) if dense else vstack(parts, format="csr"), self._upper)
+
+    def __call__(self, duals: np.ndarray) -> np.ndarray:
+        products = np.empty_like(duals)
+        products[self._order] = ssymm(1.0, self._upper.T, duals[self._order], lower=True)
+        return products
+
+
+def strips(n_columns: int, widest: int) -> list[slice]:
+    """The fewest runs of columns that are at most `widest`, all of about one width."""
+    bounds = np.linspace(0, n_columns, -(-n_columns // widest) + 1).astype(int).tolist()
+    return list(map(slice, bounds, bounds[1:]))
+
+
+def _column_blocks(frequencies: np.ndarray, n_users: int) -> Iterator[tuple[slice, bool]]:
+    """Runs of columns that fit in memory, and whether each is dense. The commonest columns come first."""
+    n_dense = int(is_dense(frequencies, n_users).sum())
+    for span in strips(n_dense, _BLOCK_NUMBERS * 2 // n_users):
+        yield span, True
+    numbers = np.cumsum(frequencies[n_dense:], dtype=np.int64) // _BLOCK_NUMBERS
+    for number in np.unique(numbers):
+        start, end = n_dense + np.searchsorted(numbers, [number, number + 1])
+        yield slice(start, end), False
+
+
+def _columns(number: int, span: slice, dense: bool, shard: VectorShard) -> Matrix:
+    block = csr_array(shard.blocks[number][:, span])
+    return block.toarray() if dense else block
+
+
+def _weighed(inputs: Sequence[Input], part: Part) -> VectorShard:
+    features = part.whole()
+    return VectorShard(part.positions, {k: source.vectors(features) for k, source in enumerate(inputs)})
+
+
+def _only(numbers: Sequence[int], shard: VectorShard) -> VectorShard:
+    return VectorShard(shard.positions, {number: shard.blocks[number] for number in numbers})
+
+
+def _times(spans: dict[int, slice], weights: np.ndarray, shard: VectorShard) -> tuple[np.ndarray, np.ndarray]:
+    products = [times(shard.blocks[number], weights[span]) for number, span in spans.items()]
+    return shard.positions, np.sum(products, axis=0)
+
+
+def _add_transposed(
+    spans: dict[int, slice], duals: np.ndarray, presence: bool, shard: VectorShard, sums: np.ndarray
+) -> None:
+    for number, span in spans.items():
+        block = shard.blocks[number]
+        if presence and not isinstance(block, np.ndarray):
+            block = sparse_rows(block.indptr, block.indices, np.ones_like(block.data), block.shape[1])
+        add_transposed(block, duals[shard.positions], sums[span])
+
+
+def _add_moments(spans: dict[int, slice], shard: VectorShard, sums: np.ndarray) -> None:
+    for number, span in spans.items():
+        block = shard.blocks[number]
+        if isinstance(block, np.ndarray):
+            sums[:, span] += [block.sum(axis=0), np.square(block).sum(axis=0)]
+        else:
+            np.add.at(sums[0, span], block.indices, block.data)
+            np.add.at(sums[1, span], block.indices, np.square(block.data))

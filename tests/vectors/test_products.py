@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array, hstack, random_array
+
+from sociolect.vectors.gram import gram
+from sociolect.vectors.product import add_transposed, times
+
+
+def test_the_gram_matrix_matches_scipys():
+    rare, frequent = (random_array((80, 300), density=d, rng=0, dtype=np.float32) for d in (0.03, 0.6))
+    matrix = csr_array(hstack([rare, frequent]))
+    np.testing.assert_allclose(gram(matrix), (matrix @ matrix.T).toarray(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 3, 4, 9, 150])
+@pytest.mark.parametrize("density", [0, 0.001, 0.9])
+def test_the_products_match_scipys(width, density):
+    vectors = csr_array(random_array((7, 2500), density=density, rng=0, dtype=np.float32))
+    weights = np.random.default_rng(0).integers(1, 30_000, (2500, width)).astype(np.int16)
+    for dense in (weights, weights / 7):
+        np.testing.assert_allclose(times(vectors, dense), vectors @ dense, rtol=1e-5)
+    sums = np.ones((2500, width), np.float32)
+    add_transposed(vectors, weights[:7], sums)
+    np.testing.assert_allclose(sums, 1 + vectors.T @ weights[:7], rtol=1e-5)
