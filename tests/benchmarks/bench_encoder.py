@@ -24,7 +24,7 @@ from sociolect.encoder.inference.cpu import has_int8
 from sociolect.encoder.inference.embedder import Embedder
 from sociolect.encoder.network import half_type
 from sociolect.encoder.sources import assemble
-from sociolect.encoder.tokens import load_tokenizer, tokenize
+from sociolect.encoder.tokens import TextTokenizer, load_tokenizer
 from sociolect.encoder.training.saving import save_encoder
 from sociolect.settings.encoder import ENGLISH_ENCODER, MAX_TOKENS
 from sociolect.text.clean import clean_texts
@@ -35,7 +35,6 @@ from tests.encoder.tiny import write_random_encoder
 WORDS = [f"w{number}" for number in range(30_000)]
 COMPACT_LAYERS = 1
 FIDELITY_POSTS = 2000
-CHUNK_POSTS = 16_384
 
 
 def real_texts(name, count):
@@ -53,13 +52,7 @@ def synthetic_texts(count):
 
 def ours(encoder, precision, device):
     embedder = Embedder(encoder, precision, device, CORES)
-    return lambda texts: np.vstack(
-        list(
-            embedder.stream(
-                pa.array(texts[at : at + CHUNK_POSTS]) for at in range(0, len(texts), CHUNK_POSTS)
-            )
-        )
-    )
+    return lambda texts: embedder.embed(pa.array(texts))
 
 
 def sentence_transformers(encoder, dtype, device):
@@ -91,10 +84,10 @@ def export_onnx(encoder, path):
 
 def in_padded_batches(encoder, run):
     """A runtime at its best: batches sorted by their number of tokens, so with little padding."""
-    tokenizer = load_tokenizer(encoder)
+    tokenize = TextTokenizer(load_tokenizer(encoder), encoder.manifest)
 
     def embed(texts):
-        tokens = tokenize(pa.array(texts), tokenizer)
+        tokens = tokenize(pa.array(texts))
         vectors = np.empty((len(texts), encoder.config["dim"]), np.float32)
         for posts in tokens.batches(768):
             batch = tokens.take(posts)

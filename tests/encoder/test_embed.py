@@ -1,12 +1,16 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import sociolect
 from sociolect.encoder.folder import Encoder
+from sociolect.encoder.in_process import embed_posts, load_encoder
 from sociolect.encoder.sources import assemble
 from sociolect.encoder.spark.embedding import USER_EMBEDDINGS, capped_texts
 from sociolect.encoder.spark.tasks import share
+from sociolect.runtime.devices import Placement
+from sociolect.settings.encoder import EncoderOptions
 from tests.encoder.corpus import made_up_posts, reference_vectors
 
 
@@ -58,13 +62,33 @@ def test_the_sample_ignores_order_and_arrow_batches(embed, spark, tmp_path):
     assert_same(tmp_path / "first", tmp_path / "second")
 
 
+@pytest.mark.parametrize("level", ["user", "post"])
+def test_this_process_chooses_the_posts_and_gives_the_vectors_that_spark_does(embed, tiny, tmp_path, level):
+    posts, options = made_up_posts(9).sample(frac=0.7, random_state=0), {"embed_posts": 7, "windows": 3}
+    posts["text"] = [(text + " é😀" * (row % 3)) * (1 + row % 5) for row, text in enumerate(posts.text)]
+    embed(posts, "out", level=level, max_tokens=12, **options)
+    encoder = load_encoder(tiny, EncoderOptions(max_tokens=12, **options))
+    table = embed_posts(pa.Table.from_pandas(posts), encoder, level)
+    key = "user_id" if level == "user" else "post_id"
+    ours, sparks = (
+        rows.sort_values(key, ignore_index=True) for rows in (table.to_pandas(), read(tmp_path / "out"))
+    )
+    pd.testing.assert_frame_equal(
+        ours.drop(columns="embedding"), sparks.drop(columns=["embedding", "posts_digest"])
+    )
+    np.testing.assert_allclose(np.stack(ours.embedding), np.stack(sparks.embedding), atol=1e-5)
+    assert embed_posts(pa.Table.from_pandas(posts)[:0], encoder, level).schema == table.schema
+
+
 def test_a_prolific_user_is_capped_before_the_shuffle(spark, posts_file, capsys):
     capped_texts(spark.read.parquet(str(posts_file)), 100).explain()
     assert "row_number(), 100, Partial" in capsys.readouterr().out
 
 
 def test_a_worker_loads_an_encoder_once(spark, tiny, tmp_path):
-    first, again = (share(spark, encoder, "auto") for encoder in (Encoder(tiny), assemble(tiny, tmp_path)))
+    first, again = (
+        share(spark, encoder, "auto", Placement()) for encoder in (Encoder(tiny), assemble(tiny, tmp_path))
+    )
     assert first.load() is again.load()
 
 

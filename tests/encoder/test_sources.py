@@ -87,11 +87,13 @@ def test_bf16_weights_under_a_task_head_with_only_a_vocabulary(tiny, copy, opene
     [
         ("config.json", None, "has no config.json"),
         ("config.json", "{", "config.json is damaged"),
-        ("config.json", '{"model_type": "bert"}', "not a DistilBERT"),
+        ("config.json", '{"model_type": "bert"}', "damaged or incomplete"),
+        ("config.json", '{"model_type": "vit"}', "not a text encoder"),
+        ("config.json", '{"model_type": "new", "auto_map": {"AutoModel": "own.Model"}}', "never runs"),
         ("model.safetensors", None, "has neither"),
         ("model.safetensors", "half a download", "is damaged"),
         ("tokenizer.json", "{}", "tokenizer is damaged"),
-        ("encoder.json", '{"format": 2}', "newer sociolect"),
+        ("encoder.json", '{"format": 3}', "newer sociolect"),
         ("encoder.json", '{"head": true}', "head.safetensors is damaged or incomplete"),
     ],
 )

@@ -1,14 +1,17 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+import torch
 
 import sociolect
 from sociolect.commands.evaluate_encoder import render
-from sociolect.encoder.folder import Encoder
+from sociolect.encoder.after_pooling import post_vectors
+from sociolect.encoder.characters import character_bags
+from sociolect.encoder.folder import TABLE, Encoder
 from sociolect.encoder.head import project
 from sociolect.encoder.inference.embedder import Embedder
 from sociolect.encoder.spark import choice as encoder_choice
-from sociolect.encoder.spark import keeping as encoders
+from sociolect.encoder.spark import keeping
 from sociolect.encoder.spark.authors import sample_authors
 from tests.encoder.corpus import made_up_posts, reference_vectors
 from tests.tables import record as read_record
@@ -49,22 +52,50 @@ def test_a_trained_encoder_beats_its_base_and_loads_in_transformers(spark, tiny,
     encoder, texts = Encoder(out), ["I do", "i do"]
     assert (encoder.config["n_layers"], encoder.config["hidden_dim"]) == (1, 48)
     vectors = Embedder(encoder, "fp32").embed(pa.array(texts))
-    expected = project(reference_vectors(out, texts, pooling="mean"), *encoder.head())
-    np.testing.assert_allclose(vectors, expected, atol=1e-4)
+    pooled = torch.from_numpy(reference_vectors(out, texts, pooling="mean"))
+    weights = {name: torch.from_numpy(array) for name, array in encoder.head_weights().items()}
+    bags = character_bags(pa.array(texts), len(weights[TABLE]), 128)
+    np.testing.assert_allclose(vectors, post_vectors(encoder.manifest, weights, pooled, bags), atol=1e-4)
     assert (vectors[0] != vectors[1]).any()
 
 
-@pytest.mark.parametrize(("least", "method"), [(40, "head"), (41, None)])
-def test_run_keeps_an_encoder_that_needs_no_other_flag(
-    spark, tiny, posts_file, tmp_path, monkeypatch, least, method
+def test_a_head_without_characters_is_the_projection_of_what_transformers_gives(
+    spark, tiny, posts_file, tmp_path
+):
+    sociolect.train_encoder(
+        spark=spark, posts=posts_file, encoder=tiny, out=tmp_path / "out", characters=False
+    )
+    encoder, texts = Encoder(tmp_path / "out"), ["one post", "another"]
+    expected = project(reference_vectors(encoder.folder, texts), *encoder.head_weights().values())
+    np.testing.assert_allclose(Embedder(encoder, "fp32").embed(pa.array(texts)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("least", "layers", "method"), [(480, None, "head"), (481, 0, None)])
+def test_run_keeps_a_compact_encoder_that_needs_no_other_flag(
+    spark, tiny, posts_file, tmp_path, monkeypatch, capsys, least, layers, method
 ):
     monkeypatch.setattr(encoder_choice, "default_encoder", lambda _: tiny)
-    monkeypatch.setattr(encoders, "LEAST_AUTHORS", least)
-    sociolect.run(posts=posts_file, out=tmp_path / "out", lang="en", max_tokens=20, spark=spark)
+    monkeypatch.setattr(keeping, "LEAST_POSTS", least)
+    sociolect.run(
+        posts=posts_file, out=tmp_path / "out", lang="en", max_tokens=20, layers=layers, spark=spark
+    )
     record, kept = read_record(tmp_path / "out" / "encoder"), Encoder(tmp_path / "out" / "encoder")
-    assert (record["method"], kept.manifest.head) == (method, method == "head")
+    assert (record["method"], kept.manifest.characters) == (method, method == "head")
     assert (kept.id, kept.manifest.max_tokens) == (record["encoder_id"], 20)
+    assert kept.architecture.layers == (1 if layers is None else layers)
+    assert f"from {kept.architecture.layers} of the 2 layers" in capsys.readouterr().err
     assert not any(path.is_symlink() for path in kept.folder.iterdir())
+
+    folder = str(kept.folder)
+    assert keeping.kept_at_depth(spark, folder, kept.architecture.layers, required=True) == folder
+    assert keeping.kept_at_depth(spark, folder, 2, required=False) is None
+    with pytest.raises(sociolect.SettingsError, match="Leave out --layers"):
+        keeping.kept_at_depth(spark, folder, 2, required=True)
+
+
+def test_run_uses_every_layer_where_there_are_gpus(tiny):
+    fit = keeping._fit_settings(Encoder(tiny), None, has_gpus=True)
+    assert (fit.layers, fit.hidden_units) == (2, None)
 
 
 @pytest.mark.parametrize(

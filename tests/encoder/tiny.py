@@ -9,7 +9,8 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import BertWordPieceTokenizer
 
-from sociolect.encoder.folder import CONFIG, LINEARS, POSITIONS, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS, WORDS
+from sociolect.encoder.architectures import LINEARS, POSITIONS, WORDS
+from sociolect.encoder.folder import CONFIG, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS
 
 
 def write_random_encoder(

@@ -10,12 +10,14 @@ from sociolect.encoder.spark.choice import open_encoder
 from sociolect.encoder.spark.tasks import share
 from sociolect.errors import DataError
 from sociolect.inputs.spark.posts import load_posts
+from sociolect.runtime.devices import place_tasks
 from sociolect.runtime.progress import say
 from sociolect.settings.encoder import EvaluateEncoderSettings
 
 
 def evaluate_encoder(spark: SparkSession, settings: EvaluateEncoderSettings) -> dict[str, Any]:
     """The encoder's scores on a sample of the posts' authors."""
+    placement = place_tasks(spark, settings.device)
     posts = load_posts(spark, settings, None)
     encoder = open_encoder(spark, settings, posts, settings.lang)
     authors = measurable(sample_authors(posts, POSTS_AN_AUTHOR, settings.seed))
@@ -29,7 +31,7 @@ def evaluate_encoder(spark: SparkSession, settings: EvaluateEncoderSettings) -> 
         say(f"evaluate-encoder: embedding {count * POSTS_AN_AUTHOR:,} posts with {encoder.name}")
         return {
             "encoder_id": encoder.id,
-            **measure_encoder(authors, share(spark, encoder, settings.precision)),
+            **measure_encoder(authors, share(spark, encoder, settings.precision, placement)),
         }
     finally:
         authors.unpersist()

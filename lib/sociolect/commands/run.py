@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sociolect.encoder.folder import Encoder
 from sociolect.encoder.spark.embedding import write_embeddings
-from sociolect.encoder.spark.keeping import keep_encoder
+from sociolect.encoder.spark.keeping import keep_encoder, kept_at_depth
 from sociolect.encoder.spark.stored import Embeddings, open_embeddings, read_previous
 from sociolect.errors import DataError
 from sociolect.inputs.spark.labels import no_match, of_labelled_users
@@ -110,15 +110,17 @@ def _embed(posts: DataFrame, settings: RunSettings, model: StoredModel | None, d
     out = locate(spark, draft.record["out"])
     previous = _previous_embeddings(settings, out)
     name = settings.encoder or _kept_encoder(spark, settings, [previous and previous.parent, out])
+    if name and settings.layers is not None:
+        name = kept_at_depth(spark, name, settings.layers, required=bool(model or previous))
     options = settings.model_copy(update={"encoder": name})
-    kept = _stage(draft, ENCODER, "keep-encoder", partial(keep_encoder, posts, options, settings.lang))
+    keep = partial(keep_encoder, posts, options, settings.lang, layers=settings.layers)
+    kept = _stage(draft, ENCODER, "keep-encoder", keep)
     encoder = Encoder((draft.folder / ENCODER).download(), kept["encoder"]["name"])
     if model:
         check_encoder(model, encoder.id)
     earlier = read_previous(previous, out, encoder.id) if previous else None
-    _stage(
-        draft, "embeddings", "embed", partial(write_embeddings, posts, encoder, settings.precision, earlier)
-    )
+    write = partial(write_embeddings, posts, encoder, settings.precision, earlier, device=settings.device)
+    _stage(draft, "embeddings", "embed", write)
     return open_embeddings(spark, str(draft.folder / "embeddings"))
 
 

@@ -14,11 +14,11 @@ from sociolect.settings.encoder import TrainEncoderSettings
 @publishes
 def train_encoder(spark: SparkSession, settings: TrainEncoderSettings, draft: Draft) -> None:
     """Write an encoder folder."""
-    check_processes(spark, settings.processes)
+    check_processes(spark, settings.processes, settings.device)
     posts = load_posts(spark, settings, draft)
     base = open_encoder(spark, settings, posts, settings.lang)
     authors = sample_authors(posts, settings.sampled_posts, settings.seed).persist()
     try:
-        write_trained(base, authors, settings, settings.precision, draft)
+        write_trained(base, authors, settings, settings, draft)
     finally:
         authors.unpersist()

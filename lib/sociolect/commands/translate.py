@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from sociolect.errors import DataError
 from sociolect.inputs.spark.posts import load_posts
+from sociolect.runtime.devices import place_tasks
 from sociolect.runtime.parquet import write_table
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft, publishes
@@ -20,6 +21,7 @@ from sociolect.xrce.translation import open_translator
 @publishes
 def translate(spark: SparkSession, settings: TranslateSettings, draft: Draft) -> None:
     """Translate users of the source language, copy those of the target language, and count the others."""
+    placement = place_tasks(spark, settings.device)
     posts = with_user_language(load_posts(spark, settings, draft).select(POSTS.names), settings.lang)
     by_language = dict(map(tuple, posts.groupBy("lang").count().collect()))
     if not (in_source := by_language.pop(settings.source_lang, 0)):
@@ -43,7 +45,9 @@ def translate(spark: SparkSession, settings: TranslateSettings, draft: Draft) ->
         source, target = (posts.where(F.col("lang") == lang) for lang in (settings.source_lang, settings.to))
         sample = sample_posts(source, settings.translate_posts)
         count = sample.count()
-        translated = translate_posts(sample, count, ship(spark, folder, folder.name), prompt, settings.to)
+        translated = translate_posts(
+            sample, count, ship(spark, folder, folder.name), prompt, settings.to, placement
+        )
         write_table(translated.union(target) if copied else translated, draft.folder)
     draft.record["translator"] = {"name": settings.model_name, "prompt": prompt}
     draft.counts["translation"] = {

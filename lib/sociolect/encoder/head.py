@@ -33,14 +33,14 @@ class Moments:
         )
 
 
-def group_means(vectors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _group_means(vectors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The float64 mean of each group of consecutive rows."""
     return np.add.reduceat(vectors, bounds(sizes)[:-1], dtype=np.float64) / sizes[:, None]
 
 
 def moments(vectors: np.ndarray, sizes: np.ndarray) -> Moments:
     """The sums for authors who have `sizes` consecutive rows each."""
-    means = _on_grid(group_means(vectors, sizes))
+    means = _on_grid(_group_means(vectors, sizes))
     spread = _on_grid(vectors) - np.repeat(means, sizes, axis=0)
     return Moments(len(sizes), len(vectors), means.sum(0), means.T @ means, spread.T @ spread)
 

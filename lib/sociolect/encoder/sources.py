@@ -1,15 +1,19 @@
-"""From a hub name or a folder to an encoder that executors load without the hub or transformers."""
+"""From a hub name or a folder to an encoder that executors load without the hub."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
+from sociolect.encoder import sentence_models
+from sociolect.encoder.architectures import read_architecture
 from sociolect.encoder.folder import (
     CARD,
+    CHARACTERS,
     CONFIG,
+    DENSE,
     HEAD,
     MANIFEST,
     TOKENIZER,
@@ -17,14 +21,22 @@ from sociolect.encoder.folder import (
     WEIGHTS,
     Encoder,
 )
+from sociolect.encoder.weight_files import WEIGHT_FILES, numpy_reads, read_weights
 from sociolect.errors import SettingsError
-from sociolect.settings.encoder import ENGLISH_ENCODER, ENGLISH_SHARE, MULTILINGUAL_ENCODER
+from sociolect.settings.encoder import ENGLISH_ENCODER, ENGLISH_SHARE, MULTILINGUAL_ENCODER, EncoderOptions
 
 EncoderSource = Path | str
 """A local folder, or a name on the hub."""
 
-_TORCH_WEIGHTS = "pytorch_model.bin"
-_VOCABULARY = "vocab.txt"
+_OWN_FILES = [CONFIG, MANIFEST, HEAD, CHARACTERS, DENSE]
+_TOKENIZER_FILES = {
+    TOKENIZER: TOKENIZER,
+    "vocab.txt": "vocab.txt",
+    "vocab.json": "merges.txt",
+    **{name: name for name in ("sentencepiece.bpe.model", "spiece.model", "spm.model")},
+}
+# Where a model has no table of positions to limit it.
+_MOST_TOKENS = 8192
 
 
 def default_encoder(language_shares: Mapping[str, float]) -> str:
@@ -32,51 +44,91 @@ def default_encoder(language_shares: Mapping[str, float]) -> str:
     return ENGLISH_ENCODER if language_shares.get("en", 0) >= ENGLISH_SHARE else MULTILINGUAL_ENCODER
 
 
+def hub_name(name: str) -> str:
+    """The name of an encoder that is no folder, unless it was clearly meant as one."""
+    if name.startswith(("/", ".", "~")) or ":" in name or name.count("/") > 1:
+        raise SettingsError(f"The encoder folder {name} does not exist.")
+    return name
+
+
+def manifest_changes(settings: EncoderOptions) -> dict[str, Any]:
+    """The settings that override an encoder's own."""
+    return settings.model_dump(include={"encoder_text", "max_tokens", "embed_posts", "windows"})
+
+
 def assemble(
     source: EncoderSource, into: Path, tokenizer: EncoderSource | None = None, **changes: Any
 ) -> Encoder:
     """Link or convert the files of `source` into an empty folder, with `changes` to its manifest."""
     found = Encoder(into, str(source))
-    folder = _local(source, [CONFIG, MANIFEST, HEAD], [WEIGHTS, _TORCH_WEIGHTS])
-    _link(folder, into, CONFIG, MANIFEST, HEAD, CARD)
+    folder = _local(source, [*_OWN_FILES, TOKENIZER_CONFIG, *sentence_models.FILES], WEIGHT_FILES)
+    _link(folder, into, *_OWN_FILES, CARD)
     if not (into / CONFIG).exists():
         raise found.unusable(f"it has no {CONFIG}")
-    positions, words = found.config["max_position_embeddings"], found.config["vocab_size"]
-    _add_weights(folder, found)
-    if _add_tokenizer(tokenizer or source, found).get_vocab_size() > words:
+    if "vocab_size" not in found.config:
+        raise found.unusable("it is not a text encoder")
+    if numpy_reads(folder / WEIGHTS):
+        _link(folder, into, WEIGHTS)
+    else:
+        save_file(read_weights(folder, found), into / WEIGHTS, {"format": "pt"})
+    if _add_tokenizer(tokenizer or source, found).get_vocab_size() > found.config["vocab_size"]:
         raise found.unusable("the tokenizer has more tokens than the model")
 
+    manifest, longest = found.manifest.model_copy(update=_own_recipe(folder, found)), _longest(found.config)
     given = {name: value for name, value in changes.items() if value is not None}
-    if given.get("max_tokens", 0) > positions:
-        raise SettingsError(f"--max-tokens is at most {positions} for the encoder {source}.")
-    manifest = found.manifest.model_copy(
-        update={"max_tokens": min(found.manifest.max_tokens, positions), **given}
-    )
+    if given.get("max_tokens", 0) > longest:
+        raise SettingsError(f"--max-tokens is at most {longest} for the encoder {source}.")
     (into / MANIFEST).unlink(missing_ok=True)  # It is a link to the source's own.
-    manifest.write(into)
+    manifest.model_copy(update={"max_tokens": min(manifest.max_tokens, longest), **given}).write(into)
     return Encoder(into, found.name)
 
 
-def _local(source: EncoderSource, wanted: list[str], choices: list[str]) -> Path:
-    """A folder with the `wanted` files that `source` has, and the first of `choices` that it has."""
+def _own_recipe(folder: Path, encoder: Encoder) -> dict[str, Any]:
+    """The manifest's entries for a model that has none. [CLS] is for the paper's baseline alone."""
+    if (folder / MANIFEST).exists():
+        return {}
+    if (folder / sentence_models.MODULES).exists():
+        return sentence_models.adopt_modules(folder, encoder)
+    return {} if encoder.config["model_type"] == "distilbert" else {"pooling": "mean"}
+
+
+def _longest(config: Mapping[str, Any]) -> int:
+    """The most tokens that the model has positions for."""
+    positions = config.get("max_position_embeddings") or config.get("n_positions") or _MOST_TOKENS
+    if architecture := read_architecture(config):
+        return positions - architecture.first_position
+    # RoBERTa's many relatives keep two positions for padding, which shows in a size such as 514.
+    return positions - 2 if positions % 8 == 2 else positions
+
+
+def _local(source: EncoderSource, wanted: list[str], choices: Mapping[str, str]) -> Path:
+    """A folder with the `wanted` files that `source` has, and the first pair of `choices` that it has."""
     if isinstance(source, Path):
         return source
     import huggingface_hub as hub
 
-    def download(names: list[str]) -> Path:
-        return Path(hub.snapshot_download(source, allow_patterns=[*wanted, *names]))
+    def download(name: str, **options: Any) -> Path:
+        return Path(hub.snapshot_download(source, allow_patterns=[*wanted, name, choices[name]], **options))
+
+    def complete(name: str, revision: str) -> Path:
+        with hub.utils.disable_progress_bars():
+            try:
+                return download(name, revision=revision)
+            except Exception:  # As from a proxy. The client still refuses a copy that it knows to be partial.
+                return download(name, revision=revision, local_files_only=True)
 
     try:
-        # The cache comes first, so that a change on the hub never moves the embedding space.
+        # The cached revision comes first, so that a change on the hub never moves the embedding space. Another
+        # program may have fetched only some of its files, so the client is still asked for the rest.
         for name in choices:
             if isinstance(cached := hub.try_to_load_from_cache(source, name), str):
-                return Path(cached).parent
+                return complete(name, Path(cached).parent.name)
         for name in choices:
-            if ((folder := download([name])) / name).exists():
+            if ((folder := download(name)) / name).exists():
                 break
     except Exception as error:  # The hub's client raises those of its HTTP library too.
         raise SettingsError(
-            f"{source} is not a folder, and could not be downloaded from the Hugging Face hub "
+            f"{source} is not a folder, and could not be downloaded whole from the Hugging Face hub "
             f"({type(error).__name__}). Check the name; or, on a machine that reaches the hub, run "
             f"`hf download {source} --local-dir FOLDER`, copy the folder here and name it instead."
         ) from error
@@ -89,48 +141,20 @@ def _link(folder: Path, into: Path, *names: str) -> None:
             (into / name).symlink_to((folder / name).resolve())
 
 
-def _add_weights(folder: Path, encoder: Encoder) -> None:
-    if (folder / WEIGHTS).exists() and _numpy_reads(folder / WEIGHTS):
-        _link(folder, encoder.folder, WEIGHTS)
-        return
-    import torch
-    from safetensors.torch import load_file, save_file
-
-    readers: dict[str, Callable[[Path], dict[str, torch.Tensor]]] = {
-        WEIGHTS: load_file,
-        _TORCH_WEIGHTS: lambda path: torch.load(path, map_location="cpu", weights_only=True),
-    }
-    name = next((name for name in readers if (folder / name).exists()), None)
-    if name is None:
-        raise encoder.unusable(f"it has neither {WEIGHTS} nor {_TORCH_WEIGHTS}")
-    try:
-        tensors = {
-            key: value.float().contiguous().clone() for key, value in readers[name](folder / name).items()
-        }
-    except Exception as error:  # torch.load has no error class of its own.
-        raise encoder.unusable(f"its {name} is damaged") from error
-    save_file(tensors, encoder.folder / WEIGHTS, {"format": "pt"})
-
-
-def _numpy_reads(path: Path) -> bool:
-    try:
-        with safe_open(path, "numpy") as stored:
-            return all(stored.get_slice(key).get_dtype() != "BF16" for key in stored.keys())  # noqa: SIM118
-    except SafetensorError:
-        return False
-
-
 def _add_tokenizer(source: EncoderSource, encoder: Encoder) -> Tokenizer:
-    folder = _local(source, [TOKENIZER_CONFIG], [TOKENIZER, _VOCABULARY])
-    if not ((folder / TOKENIZER).exists() or (folder / _VOCABULARY).exists()):
+    folder = _local(source, [TOKENIZER_CONFIG], _TOKENIZER_FILES)
+    if not any((folder / name).exists() for name in _TOKENIZER_FILES):
         raise SettingsError(f"{source} has no tokenizer. Name its base model's with --encoder-tokenizer.")
     _link(folder, encoder.folder, TOKENIZER, TOKENIZER_CONFIG)
     try:
         if not (folder / TOKENIZER).exists():
-            from transformers import DistilBertTokenizerFast
+            from transformers import AutoConfig, AutoTokenizer
 
-            converted = DistilBertTokenizerFast.from_pretrained(folder).backend_tokenizer
-            converted.save(str(encoder.folder / TOKENIZER))
+            config = AutoConfig.from_pretrained(encoder.folder, trust_remote_code=False)
+            converted = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
+            converted.backend_tokenizer.save(str(encoder.folder / TOKENIZER))
         return Tokenizer.from_file(str(encoder.folder / TOKENIZER))
     except Exception as error:  # The tokenizers library raises Exception itself.
-        raise encoder.unusable("its tokenizer is damaged") from error
+        raise encoder.unusable(
+            "its tokenizer is damaged, or not one that the tokenizers library runs"
+        ) from error

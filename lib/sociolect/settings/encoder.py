@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from sociolect.settings.base import INPUT, OPERATIONAL, Location, OutputOptions, PrintOptions, Settings
+from sociolect.settings.devices import DeviceOptions
 from sociolect.settings.inputs import PostsOptions
 
 ENGLISH_ENCODER = "distilbert/distilbert-base-uncased"
@@ -12,6 +13,7 @@ MULTILINGUAL_ENCODER = "distilbert/distilbert-base-multilingual-cased"
 ENGLISH_SHARE = 0.95
 MAX_TOKENS = 128
 EMBED_POSTS = 100
+TRAINED_WINDOWS = 8
 ANCHORS = 10
 _CONTRASTIVE_STEP = (32, 7, 3e-4)
 _TRIPLET_STEP = (8, ANCHORS, 2e-5)
@@ -25,13 +27,13 @@ def _by_method(position: int) -> str:
     return f"(default: {_CONTRASTIVE_STEP[position]}; for triplet, {_TRIPLET_STEP[position]})"
 
 
-class EncoderOptions(Settings):
+class EncoderOptions(DeviceOptions):
     """Which encoder, and how it reads a post. What is left unset comes from the encoder's folder."""
 
     encoder: Annotated[Location | None, INPUT] = Field(
         None,
-        description=f"A DistilBERT name or folder (default: {ENGLISH_ENCODER} where {ENGLISH_SHARE:.0%} of "
-        f"users write English, otherwise {MULTILINGUAL_ENCODER})",
+        description=f"A text encoder's name on the hub, or a folder (default: {ENGLISH_ENCODER} where "
+        f"{ENGLISH_SHARE:.0%} of users write English, otherwise {MULTILINGUAL_ENCODER})",
     )
     encoder_tokenizer: Annotated[Location | None, INPUT] = Field(
         None, description="The name or folder of a tokenizer, for an encoder that comes without one"
@@ -48,6 +50,13 @@ class EncoderOptions(Settings):
         le=1000,  # Above this, Spark no longer applies the cap before the shuffle.
         description=f"Most posts in a user's embedding (default: the encoder's own, or {EMBED_POSTS})",
     )
+    windows: int | None = Field(
+        None,
+        ge=1,
+        le=100,
+        description="Most windows of --max-tokens that a long post is read in, within --embed-posts "
+        f"(default: the encoder's own, or 1; {TRAINED_WINDOWS} for one that is trained with characters)",
+    )
     precision: Precision = Field(
         "auto", description="`auto` is 16 bits where the hardware has them; `int8` is faster and less exact"
     )
@@ -62,7 +71,7 @@ class EmbedOptions(EncoderOptions):
 
 
 class EmbedSettings(OutputOptions, PostsOptions, EmbedOptions):
-    """Embed each user, or each post, with a DistilBERT encoder."""
+    """Embed each user, or each post, with a text encoder."""
 
     level: Literal["user", "post"] = Field("user", description="Write a row for each user or for each post")
 
@@ -71,14 +80,18 @@ class EncoderTrainingOptions(Settings):
     """How an encoder is trained."""
 
     method: Literal["head", "triplet", "contrastive"] = Field(
-        "head", description="Fit a projection in closed form, or fine-tune with one of two losses"
+        "head", description="Train only what follows the network, or fine-tune it with one of two losses"
     )
-    layers: int | None = Field(None, ge=1, description="Keep only this many layers, for a compact encoder")
+    characters: bool = Field(True, description="Add a branch that reads characters, for head and contrastive")
+    layers: int | None = Field(
+        None, ge=0, description="Keep only this many layers, for a compact encoder; 0 keeps the tokens alone"
+    )
     hidden_units: int | None = Field(
         None, ge=16, multiple_of=16, description="Keep at most this many feed-forward units in each layer"
     )
     pooling: Pooling | None = Field(
-        None, description="`cls` or `mean` (default: mean for contrastive or with --layers, else cls)"
+        None,
+        description="`cls` or `mean` (default: mean for contrastive or with --layers, else the encoder's own)",
     )
     dimensions: int = Field(256, ge=2, description="The embedding's length, for head and contrastive")
     train_authors: int = Field(20_000, ge=2, description="Most authors to train on")
@@ -115,10 +128,17 @@ class EncoderTrainingOptions(Settings):
         """Enough posts of each author both to train and to measure on."""
         return max(self.train_posts, ANCHORS + 1)
 
+    @property
+    def has_characters(self) -> bool:
+        """The triplet method is the paper's, which has no head to join them to."""
+        return self.characters and self.method != "triplet"
+
     @model_validator(mode="after")
-    def _leave_a_layer_to_train(self) -> "EncoderTrainingOptions":
-        if self.layers is not None and self.freeze_layers >= self.layers:
+    def _check_layers(self) -> "EncoderTrainingOptions":
+        if self.layers is not None and self.freeze_layers >= max(self.layers, 1):
             raise ValueError("--freeze-layers must be less than --layers, or nothing would be trained")
+        if self.layers == 0 and self.pooling == "cls":
+            raise ValueError("With --layers 0, [CLS] is the same for every post. Use --pooling mean")
         return self
 
 

@@ -20,6 +20,12 @@ class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, 
     model: Annotated[Location | None, INPUT] = Field(
         None, description="A model folder to score with, and whose encoder to reuse"
     )
+    layers: int | None = Field(
+        None,
+        ge=0,
+        description="The depth of the encoder that is fitted where none is named or kept (default: 1, or all "
+        "with GPUs); 0 uses only token embeddings and characters",
+    )
 
     @model_validator(mode="after")
     def _check_stages(self) -> Self:
@@ -27,4 +33,9 @@ class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, 
             raise ValueError("Give --labels to train a model or --model to use one, not both")
         if self.encoder == NO_ENCODER and (self.recipe == "fused" or self.previous):
             raise ValueError("--recipe fused and --previous need embeddings, which --encoder none skips")
+        if self.encoder and self.layers is not None:
+            raise ValueError(
+                "--layers is for the encoder that run fits, and --encoder is used as it is. "
+                "To shorten another encoder, use train-encoder --layers"
+            )
         return self

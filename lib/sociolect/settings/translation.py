@@ -5,10 +5,11 @@ from typing import Annotated
 from pydantic import Field, model_validator
 
 from sociolect.settings.base import INPUT, Location, OutputOptions
+from sociolect.settings.devices import DeviceOptions
 from sociolect.settings.inputs import Language, PostsOptions
 
 
-class TranslateSettings(OutputOptions, PostsOptions):
+class TranslateSettings(OutputOptions, PostsOptions, DeviceOptions):
     """Translate users' posts with a sequence-to-sequence model, keeping links, mentions and hashtags."""
 
     to: Language = Field(description="The language to translate into")

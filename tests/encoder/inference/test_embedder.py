@@ -4,11 +4,13 @@ import pytest
 import torch
 
 from sociolect import SociolectError
-from sociolect.encoder.inference import cpu
-from sociolect.encoder.inference.embedder import Embedder
-from sociolect.encoder.network import Network
+from sociolect.encoder.folder import Encoder
+from sociolect.encoder.inference import cpu, first_layer
+from sociolect.encoder.inference.embedder import Embedder, gpu_network
+from sociolect.encoder.inference.reading import Reader
+from sociolect.encoder.network import GpuNetwork, Network
 from sociolect.encoder.sources import assemble
-from sociolect.encoder.tokens import tokenize
+from sociolect.encoder.training.saving import save_encoder
 from sociolect.settings.encoder import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from tests.encoder.corpus import centred_cosine, made_up_posts, needs_avx2, reference_vectors
 from tests.encoder.tiny import write_random_encoder
@@ -29,12 +31,47 @@ def test_vectors_are_those_of_transformers(tiny, tmp_path, device, pooling, prec
     assert centred_cosine(embedder.embed(pa.array(TEXTS)), expected) >= least
 
 
+@pytest.mark.parametrize("form", [Network, GpuNetwork])
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
-def test_the_network_for_training_and_cuda_is_that_of_transformers(tiny, tmp_path, pooling):
+def test_the_networks_for_training_and_cuda_are_that_of_transformers(tiny, tmp_path, form, pooling):
     encoder = assemble(tiny, tmp_path)
-    network = Network({name: torch.tensor(array) for name, array in encoder.weights().items()}, 2, 2, pooling)
-    vectors = network(tokenize(pa.array(TEXTS), Embedder(encoder).tokenizer))
+    weights = {name: torch.tensor(array) for name, array in encoder.weights().items()}
+    vectors = form(weights, encoder.architecture, pooling)(Reader(encoder).tokenize(pa.array(TEXTS)))
     np.testing.assert_allclose(vectors, reference_vectors(tiny, TEXTS, pooling=pooling), atol=2e-5)
+
+
+def test_a_gpu_rounds_only_the_products_and_attends_once_a_layer(tiny, tmp_path, monkeypatch):
+    encoder, calls = assemble(tiny, tmp_path), []
+    weights = {name: torch.tensor(array) for name, array in encoder.weights().items()}
+    network = gpu_network(Network(weights, encoder.architecture, "mean"), torch.device("cpu"), torch.bfloat16)
+    attention = torch.nn.functional.scaled_dot_product_attention
+    monkeypatch.setattr(
+        torch.nn.functional,
+        "scaled_dot_product_attention",
+        lambda *parts: calls.append(1) or attention(*parts),
+    )
+    vectors = network(Reader(encoder).tokenize(pa.array(TEXTS)))
+    monkeypatch.undo()
+    assert (len(calls), vectors.dtype) == (2, torch.float32)
+    assert {weight.dtype for name, weight in network.weights.items() if "norm" in name.lower()} == {
+        torch.float32
+    }
+    assert centred_cosine(vectors.numpy(), reference_vectors(tiny, TEXTS, pooling="mean")) >= 0.999
+
+
+@pytest.mark.parametrize("layers", [0, 1, 2])
+def test_compact_encoders_are_those_of_transformers(tiny, tmp_path, monkeypatch, layers):
+    monkeypatch.setattr(first_layer, "_MOST_WORDS", 20)  # So that the table of words starts afresh.
+    base = Encoder(tiny)
+    encoder = save_encoder(base, tmp_path, base.weights(), layers=layers, pooling="mean")
+    expected, embedder = (
+        reference_vectors(tmp_path, TEXTS, pooling="mean"),
+        Embedder(encoder, "fp32", threads=2),
+    )
+    np.testing.assert_allclose(embedder.embed(pa.array(TEXTS)), expected, atol=2e-5)
+    alone = np.vstack([embedder.embed(pa.array([text])) for text in TEXTS[::-1]])
+    np.testing.assert_allclose(alone[::-1], expected, atol=2e-5)
+    assert centred_cosine(Embedder(encoder, "int8").embed(pa.array(TEXTS)), expected) >= 0.99
 
 
 def test_heads_too_narrow_for_the_compiled_attention(tmp_path):
@@ -47,7 +84,7 @@ def test_heads_too_narrow_for_the_compiled_attention(tmp_path):
 def test_a_vector_does_not_depend_on_its_batch_or_the_threads(tiny, tmp_path, precision):
     encoder = assemble(tiny, tmp_path)
     together = Embedder(encoder, precision, threads=2).embed(pa.array(TEXTS * 2))
-    alone = np.vstack(list(Embedder(encoder, precision).stream(pa.array([text]) for text in TEXTS)))
+    alone = np.vstack(list(Embedder(encoder, precision).stream(pa.array([[text]]) for text in TEXTS)))
     np.testing.assert_allclose(together, np.vstack([alone, alone]), atol=1e-5)
 
 
@@ -83,7 +120,7 @@ def with_memory_for(limit, embedder):
             raise torch.OutOfMemoryError
         return network(tokens)
 
-    embedder.device, embedder.network, embedder.batch_tokens = torch.device("cuda"), small, 4096
+    embedder.on_gpu, embedder.network, embedder.batch_tokens = True, small, 4096
     return embedder
 
 

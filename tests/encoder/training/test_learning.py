@@ -8,11 +8,14 @@ import pyarrow as pa
 import pytest
 import torch
 
-from sociolect.encoder.folder import WORDS, Encoder
+from sociolect.encoder.architectures import WORDS
+from sociolect.encoder.folder import Encoder
 from sociolect.encoder.head import fit_head, moments, project
+from sociolect.encoder.inference.reading import Reader
 from sociolect.encoder.metrics import measure
-from sociolect.encoder.tokens import TokenIds, load_tokenizer, tokenize
+from sociolect.encoder.tokens import TokenIds, load_tokenizer
 from sociolect.encoder.training import finetune
+from sociolect.encoder.training.branch import new_branch
 from sociolect.encoder.training.examples import Examples
 from sociolect.encoder.training.losses import TEMPERATURE, contrastive_loss, triplet_loss
 from sociolect.encoder.training.plan import Plan
@@ -78,10 +81,12 @@ def test_the_contrastive_loss_keeps_a_post_out_of_its_own_anchors():
 
 def test_a_batch_has_distinct_authors_and_posts():
     sizes = np.array([2, 9, 3, 30])
-    examples, owners = Examples(TokenIds(np.arange(44), np.arange(45)), sizes), np.repeat(np.arange(4), sizes)
+    examples = Examples(pa.array(map(str, range(44))), TokenIds(np.arange(44), np.arange(45)), sizes)
+    owners = np.repeat(np.arange(4), sizes)
     for seed in range(20):
         batch = examples.draw(3, 5, np.random.default_rng(seed))
         authors = [set(owners[ids]) for ids in np.split(batch.tokens.ids, np.cumsum(batch.sizes)[:-1])]
+        assert batch.texts.to_pylist() == list(map(str, batch.tokens.ids))
         assert len(set(batch.tokens.ids)) == len(batch.tokens)
         assert list(map(len, authors)) == [1, 1, 1]
         assert len(set.union(*authors)) == 3
@@ -100,8 +105,9 @@ def test_only_common_marks_of_style_become_tokens(tiny):
 def start(tiny, tmp_path):
     base = Encoder(tiny)
     head = {"centre": np.zeros(64, np.float32), "projection": np.eye(64, 16, dtype=np.float32)}
-    Examples(tokenize(pa.array(made_up_posts(8).text), load_tokenizer(base)), np.full(8, 12)).save(tmp_path)
-    return save_encoder(base, tmp_path, base.weights() | head, pooling="mean")
+    texts = pa.array(made_up_posts(8).text)
+    Examples(texts, Reader(base).tokenize(texts), np.full(8, 12)).save(tmp_path)
+    return save_encoder(base, tmp_path, base.weights() | head | new_branch(16, 16, 0), pooling="mean")
 
 
 @pytest.mark.parametrize("method", ["triplet", "contrastive"])

@@ -2,19 +2,21 @@
 
 import platform
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
 
-from sociolect.encoder.folder import LINEARS
+from sociolect.encoder.architectures import LINEARS, POSITIONS, WORDS
 from sociolect.encoder.inference import integers, kernels
-from sociolect.encoder.network import EPSILON, Network
+from sociolect.encoder.inference.first_layer import FirstLayer
+from sociolect.encoder.network import Batch, Network
 from sociolect.encoder.tokens import TokenIds
 
 Linear = Callable[[Tensor, bool], Tensor]
 
 BATCH_TOKENS = 512
+STATIC_BATCH_TOKENS = 16_384
 # oneDNN compiles a kernel for each new shape, so the rows of a product are rounded up to a multiple of this.
 _ROW_STEP = 16
 # How far the spread between input channels moves into the weights (SmoothQuant's alpha).
@@ -26,25 +28,49 @@ class CpuNetwork(Network):
     """Everything but the products is in float32."""
 
     linears: Mapping[str, Linear] = field(default_factory=dict)
+    first_layer: FirstLayer | None = None
 
     def linear(self, name: str, rows: Tensor, gelu: bool = False) -> Tensor:
         return self.linears[name](rows, gelu)
 
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, tokens: TokenIds) -> Tensor:
+    def attention_inputs(
+        self, name: str, states: Tensor, batch: Batch, kept: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if self.first_layer and name == "transformer.layer.0" and kept is None:
+            return self.first_layer(batch.tokens)
+        return super().attention_inputs(name, states, batch, kept)
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, batch: Batch) -> Tensor:
         queries, keys, values = queries.float(), keys.float(), values.float()
-        if keys.shape[1] // self.heads % kernels.TILE_COLUMNS:
-            return super().attend(queries, keys, values, tokens)
+        if keys.shape[1] // self.shape.heads % kernels.TILE_COLUMNS:
+            return super().attend(queries, keys, values, batch)
         out = torch.empty_like(queries)
         only_cls = len(queries) < len(keys)
         kernels.attend(
-            queries.numpy(), keys.numpy(), values.numpy(), tokens.starts, self.heads, only_cls, out.numpy()
+            queries.numpy(),
+            keys.numpy(),
+            values.numpy(),
+            batch.tokens.starts,
+            self.shape.heads,
+            only_cls,
+            out.numpy(),
         )
         return out
 
     def norm(self, name: str, states: Tensor, update: Tensor) -> Tensor:
         weight, bias = (self.weights[f"{name}.{kind}"].numpy() for kind in ("weight", "bias"))
-        kernels.add_and_normalise(states.numpy(), update.float().numpy(), weight, bias, EPSILON)
+        kernels.add_and_normalise(states.numpy(), update.float().numpy(), weight, bias, self.shape.epsilon)
         return states
+
+
+class StaticNetwork(Network):
+    """A network without layers, in one pass that never stores the tokens' vectors."""
+
+    def __call__(self, tokens: TokenIds) -> Tensor:
+        names = WORDS, POSITIONS, "embeddings.LayerNorm.weight", "embeddings.LayerNorm.bias"
+        words, positions, weight, bias = (self.weights[name].numpy() for name in names)
+        means = kernels.mean_embedding(tokens.ids, tokens.starts, words, positions, self.shape.epsilon)
+        return torch.from_numpy(means * weight + bias)
 
 
 def has_int8() -> bool:
@@ -64,16 +90,27 @@ def int16_network(exact: Network) -> Network:
 
 def float_network(exact: Network, dtype: torch.dtype) -> Network:
     """`exact` with products in `dtype`."""
-    if not torch.backends.mkldnn.is_available() or platform.machine() != "x86_64":
+    if not _has_onednn():
         return exact
     return _with_linears(exact, lambda _, weight, bias: _float_linear(weight.to(dtype), bias.to(dtype)))
 
 
 def int8_network(exact: Network, sample: TokenIds) -> Network:
     """`exact` with products in int8, each token on its own grid. `sample` shows the outlier channels."""
-    observer = _Observer(exact.weights, exact.layers, exact.heads, "mean")
+    observer = _Observer(exact.weights, exact.shape, "mean")
     observer(sample)
     return _with_linears(exact, lambda name, weight, bias: _int8_linear(weight, bias, *observer.inputs[name]))
+
+
+def with_lookups(network: Network, exact: Network) -> Network:
+    """`network`, a quicker form of `exact`, with its first queries, keys and values looked up."""
+    if not isinstance(network, CpuNetwork) or not _has_onednn():
+        return network
+    return replace(network, first_layer=FirstLayer(exact.weights, exact.shape.epsilon, _float_linear))
+
+
+def _has_onednn() -> bool:
+    return torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +126,11 @@ class _Observer(Network):
 
 def _with_linears(exact: Network, build: Callable[[str, Tensor, Tensor], Linear]) -> Network:
     weights = dict(exact.weights)
-    names = [f"transformer.layer.{layer}.{part}" for layer in range(exact.layers) for part in LINEARS]
+    names = [f"transformer.layer.{layer}.{part}" for layer in range(exact.shape.layers) for part in LINEARS]
     linears = {
         name: build(name, weights.pop(f"{name}.weight"), weights.pop(f"{name}.bias")) for name in names
     }
-    return CpuNetwork(weights, exact.layers, exact.heads, exact.pooling, linears=linears)
+    return CpuNetwork(weights, exact.shape, exact.pooling, linears=linears)
 
 
 def _float_linear(weight: Tensor, bias: Tensor) -> Linear:

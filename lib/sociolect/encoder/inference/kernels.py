@@ -41,6 +41,30 @@ def add_and_normalise(
 
 
 @vectorised
+def mean_embedding(
+    ids: np.ndarray, starts: np.ndarray, words: np.ndarray, positions: np.ndarray, epsilon: float
+) -> np.ndarray:
+    """For each post, the mean over its tokens of word + position, standardised as LayerNorm does."""
+    width = words.shape[1]
+    means, state = np.zeros((len(starts) - 1, width), f32), np.empty(width, f32)
+    for post in range(len(means)):
+        length = starts[post + 1] - starts[post]
+        for place in range(length):
+            word = ids[starts[post] + place]
+            total = squares = f32(0)
+            for j in range(width):
+                state[j] = words[word, j] + positions[place, j]
+                total += state[j]
+            centre = total / f32(width)
+            for j in range(width):
+                squares += (state[j] - centre) * (state[j] - centre)
+            scale = f32(1 / (np.sqrt(squares / width + epsilon) * length))
+            for j in range(width):
+                means[post, j] += (state[j] - centre) * scale
+    return means
+
+
+@vectorised
 def attend(
     queries: np.ndarray,
     keys: np.ndarray,

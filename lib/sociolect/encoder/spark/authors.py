@@ -10,15 +10,17 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from sociolect.encoder.head import Moments, moments
+from sociolect.encoder.head import Moments, moments, project
+from sociolect.encoder.inference.groups import TEXT_LISTS, group_vectors, sizes_of
+from sociolect.encoder.inference.reading import first_window
 from sociolect.encoder.metrics import POSTS_AN_AUTHOR, measure
-from sociolect.encoder.spark.tasks import EncoderRef, embed_groups
+from sociolect.encoder.spark.tasks import EncoderRef
 from sociolect.encoder.tokens import bounds
-from sociolect.runtime.jvm import task_slots
 from sociolect.text.clean import clean_texts
 
 # Each task sends the driver two square matrices.
 _MOST_MOMENT_TASKS = 64
+_COLLECTED_PARTS = 4
 
 
 def sample_authors(posts: DataFrame, cap: int, seed: int) -> DataFrame:
@@ -58,6 +60,12 @@ def first_authors(authors: DataFrame, count: int) -> DataFrame:
     return authors.orderBy(F.size("texts").desc(), "draw", "user_id").limit(count)
 
 
+def count_posts(authors: DataFrame) -> tuple[int, int]:
+    """The numbers of authors and of their posts."""
+    count, posts = authors.agg(F.count("*"), F.sum(F.size("texts"))).collect()[0]
+    return count, posts or 0
+
+
 def collect_texts(authors: DataFrame) -> list[list[str]]:
     """Each author's texts, in an order that does not depend on partitions."""
     return [row.texts for row in authors.orderBy("draw", "user_id").select("texts").toLocalIterator()]
@@ -65,15 +73,31 @@ def collect_texts(authors: DataFrame) -> list[list[str]]:
 
 def sum_moments(authors: DataFrame, encoder: EncoderRef) -> Moments:
     """The statistics that a head is fitted from."""
-    tasks = min(task_slots(authors.sparkSession), _MOST_MOMENT_TASKS)
+    tasks = min(encoder.placement.slots(authors.sparkSession), _MOST_MOMENT_TASKS)
     columns = "authors long, posts long, means binary, between binary, within binary"
     parts = authors.select("texts").repartition(tasks).mapInArrow(partial(_sum_task, encoder), columns)
     return reduce(operator.add, (_read_moments(*row) for row in parts.collect()))
 
 
+def collect_projected(
+    authors: DataFrame, encoder: EncoderRef, head: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, pa.ListArray]:
+    """Every post's float16 vector under the encoder and this head, and each author's posts as they were read.
+
+    Their order does not depend on partitions.
+    """
+    spread = authors.select("texts").repartition(encoder.placement.slots(authors.sparkSession))
+    rows = spread.mapInArrow(partial(_project_task, encoder, head), "texts array<string>, vectors binary")
+    # One collect would exceed what Spark lets a small driver receive at once.
+    parts = rows.repartition(_COLLECTED_PARTS).toLocalIterator(prefetchPartitions=True)
+    texts, vectors = zip(*sorted(map(tuple, parts)), strict=True)
+    matrix = np.frombuffer(b"".join(vectors), np.float16).reshape(-1, head[1].shape[1])
+    return matrix, pa.array(texts, TEXT_LISTS)
+
+
 def measure_encoder(authors: DataFrame, encoder: EncoderRef) -> dict[str, float]:
     """The encoder's scores on `measurable` authors."""
-    spread = authors.select("texts").repartition(task_slots(authors.sparkSession))
+    spread = authors.select("texts").repartition(encoder.placement.slots(authors.sparkSession))
     rows = spread.mapInArrow(partial(_vectors_task, encoder), "vectors binary").collect()
     vectors = np.frombuffer(b"".join(sorted(row.vectors for row in rows)), np.float32)
     return measure(vectors.reshape(len(rows) * POSTS_AN_AUTHOR, -1))
@@ -86,8 +110,9 @@ def _with_wording(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
 
 def _sum_task(encoder: EncoderRef, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     total = None
-    for vectors, sizes in embed_groups(encoder, (batch["texts"] for batch in batches)):
-        total = moments(vectors, sizes) if total is None else total + moments(vectors, sizes)
+    for vectors, groups in group_vectors(encoder.load(), (batch["texts"] for batch in batches)):
+        sums = moments(vectors, sizes_of(groups))
+        total = sums if total is None else total + sums
     if total:
         yield pa.record_batch(
             {
@@ -103,7 +128,23 @@ def _read_moments(authors: int, posts: int, *arrays: bytes) -> Moments:
 
 
 def _vectors_task(encoder: EncoderRef, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for vectors, sizes in embed_groups(encoder, (batch["texts"] for batch in batches)):
+    for vectors, groups in group_vectors(encoder.load(), (batch["texts"] for batch in batches)):
+        yield pa.record_batch({"vectors": _bytes_by_author(vectors, groups)})
+
+
+def _project_task(
+    encoder: EncoderRef, head: tuple[np.ndarray, np.ndarray], batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    embedder = encoder.load()
+    for vectors, groups in group_vectors(embedder, (batch["texts"] for batch in batches)):
+        texts = first_window(groups.flatten(), embedder.manifest).cast(pa.string())
         yield pa.record_batch(
-            {"vectors": [part.tobytes() for part in np.split(vectors, bounds(sizes)[1:-1])]}
+            {
+                "texts": pa.ListArray.from_arrays(bounds(sizes_of(groups)), texts),
+                "vectors": _bytes_by_author(project(vectors, *head).astype(np.float16), groups),
+            }
         )
+
+
+def _bytes_by_author(vectors: np.ndarray, groups: pa.ListArray) -> list[bytes]:
+    return [part.tobytes() for part in np.split(vectors, bounds(sizes_of(groups))[1:-1])]

@@ -6,8 +6,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from sociolect.encoder.folder import Encoder
-from sociolect.encoder.sources import EncoderSource, assemble, default_encoder
-from sociolect.errors import SettingsError
+from sociolect.encoder.sources import EncoderSource, assemble, default_encoder, hub_name, manifest_changes
 from sociolect.runtime.storage import locate, scratch_folder
 from sociolect.settings.encoder import EncoderOptions
 from sociolect.text.spark.languages import language_shares
@@ -23,21 +22,15 @@ def open_encoder(
         else default_encoder(language_shares(posts, lang)),
         scratch_folder(),
         _source(spark, settings.encoder_tokenizer) if settings.encoder_tokenizer else None,
-        encoder_text=settings.encoder_text,
-        max_tokens=settings.max_tokens,
-        embed_posts=settings.embed_posts,
+        **manifest_changes(settings),
     )
 
 
 def describe(encoder: Encoder) -> dict[str, Any]:
     """The encoder, for a job's record."""
-    return {"encoder_id": encoder.id, "encoder": {"name": encoder.name, **dict(encoder.manifest)}}
+    return {"encoder_id": encoder.id, "encoder": {"name": encoder.name, **encoder.manifest.entries()}}
 
 
 def _source(spark: SparkSession, name: str) -> EncoderSource:
     place = locate(spark, name)
-    if place.exists():
-        return Path(place.download())
-    if name.startswith(("/", ".", "~")) or ":" in name or name.count("/") > 1:
-        raise SettingsError(f"The encoder folder {place} does not exist.")
-    return name
+    return Path(place.download()) if place.exists() else hub_name(name)

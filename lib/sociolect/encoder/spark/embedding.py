@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
@@ -14,13 +13,14 @@ from pyspark.sql import functions as F
 
 from sociolect import tables
 from sociolect.encoder.folder import Encoder
-from sociolect.encoder.head import group_means
+from sociolect.encoder.inference.groups import TEXT_LISTS, group_means
 from sociolect.encoder.spark.choice import describe
-from sociolect.encoder.spark.tasks import EncoderRef, embed_groups, share
-from sociolect.runtime.jvm import task_slots
+from sociolect.encoder.spark.tasks import EncoderRef, share
+from sociolect.runtime.devices import Placement, place_tasks
 from sociolect.runtime.parquet import write_table
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft
+from sociolect.settings.devices import Device
 from sociolect.settings.encoder import Precision
 
 DIGEST = tables.column(
@@ -29,10 +29,9 @@ DIGEST = tables.column(
 USER_EMBEDDINGS = tables.EMBEDDINGS.append(DIGEST)
 POST_EMBEDDINGS = USER_EMBEDDINGS.insert(1, tables.POSTS.field("post_id"))
 
-_TEXTS = pa.list_(pa.large_string())
 _TASK_POSTS = 100_000
 _LONG_RUN_POSTS = 10_000
-_PROBE_POSTS = 200
+_PROBE_POSTS, _GPU_PROBE_POSTS = 200, 5000
 
 
 def write_embeddings(
@@ -42,10 +41,12 @@ def write_embeddings(
     previous: DataFrame | None,
     draft: Draft,
     level: Literal["user", "post"] = "user",
+    device: Device = "auto",
 ) -> None:
     """Fill the draft with the embeddings table, keeping the rows of `previous` whose posts have not changed."""
-    draft.record |= describe(encoder)
-    shared = share(posts.sparkSession, encoder, precision)
+    placement = place_tasks(posts.sparkSession, device)
+    draft.record |= {**describe(encoder), "device": "cuda" if placement.has_gpus else "cpu"}
+    shared = share(posts.sparkSession, encoder, precision, placement)
     by_user = level == "user"
     rows = capped_texts(posts, encoder.manifest.embed_posts) if by_user else single_posts(posts)
     rows = with_earlier(with_digests(rows, shared), previous).persist()
@@ -56,7 +57,7 @@ def write_embeddings(
                 F.count("*"), F.count("embedding"), F.sum(size), F.sum(F.when(new, size).otherwise(0))
             ).collect()[0]
         draft.counts.update(rows_out=total, rows_reused=reused, posts_used=used, posts_embedded=new_posts)
-        with draft.step(f"embedding with {encoder.name}"):
+        with draft.step(f"embedding with {encoder.name}{' on GPUs' * placement.has_gpus}"):
             announce_time(rows.where(new), shared, new_posts or 0)
             write_table(embed_rows(rows, shared, new_posts), draft.folder)
     finally:
@@ -95,25 +96,25 @@ def embed_rows(rows: DataFrame, encoder: EncoderRef, new_posts: int) -> DataFram
 
     @F.pandas_udf("array<float>")  # type: ignore[call-overload]
     def mean_vector(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-        for vectors, sizes in embed_groups(encoder, (pa.array(batch, _TEXTS) for batch in batches)):
-            yield pd.Series(list(group_means(vectors, sizes).astype(np.float32)))
+        for means in group_means(encoder.load(), (pa.array(batch, TEXT_LISTS) for batch in batches)):
+            yield pd.Series(list(means))
 
     done = rows.where(F.col("embedding").isNotNull())
     if new_posts:
-        missing = spread(rows.where(F.col("embedding").isNull()), new_posts)
+        missing = spread(rows.where(F.col("embedding").isNull()), new_posts, encoder.placement)
         done = done.unionByName(missing.withColumn("embedding", mean_vector("texts")))
     schema = POST_EMBEDDINGS if "post_id" in rows.columns else USER_EMBEDDINGS
     added = {"n_posts_used": F.size("texts").cast("long"), "encoder_id": F.lit(encoder.id)}
     return done.withColumns(added).select(schema.names)
 
 
-def spread(rows: DataFrame, posts: int) -> DataFrame:
+def spread(rows: DataFrame, posts: int, placement: Placement) -> DataFrame:
     """Share rows out among whole waves of tasks, with equal posts together.
 
     Spark would size tasks by bytes, and give an hour of encoding to one core.
     """
-    slots = task_slots(rows.sparkSession)
-    tasks = slots * -(-posts // (slots * _TASK_POSTS))
+    slots = placement.slots(rows.sparkSession)
+    tasks = placement.tasks(slots * -(-posts // (slots * _TASK_POSTS)))
     if "post_id" not in rows.columns:
         return rows.repartition(tasks)
     return rows.repartition(tasks, F.xxhash64("texts")).sortWithinPartitions(F.xxhash64("texts"))
@@ -123,8 +124,9 @@ def announce_time(rows: DataFrame, encoder: EncoderRef, posts: int) -> None:
     """Say how long many `posts` will take, by timing a few in each task slot. This loads the encoder too."""
     if posts < _LONG_RUN_POSTS:
         return
-    slots = task_slots(rows.sparkSession)
-    texts = [row[0] for row in rows.select(F.col("texts")[0]).limit(_PROBE_POSTS).collect()]
+    slots = encoder.placement.slots(rows.sparkSession)
+    wanted = _GPU_PROBE_POSTS if encoder.placement.has_gpus else _PROBE_POSTS
+    texts = [row[0] for row in rows.select(F.col("texts")[0]).limit(wanted).collect()]
     probes = rows.sparkSession.range(0, slots, 1, slots).mapInArrow(
         partial(_probe, encoder, texts), "rate double"
     )

@@ -54,6 +54,7 @@ def read_previous(place: Place, out: Place, encoder_id: str) -> DataFrame | None
     if other := previous.where(F.col("encoder_id") != encoder_id).select("encoder_id").first():
         raise SettingsError(
             f"--previous {place} is from the encoder {other[0]}, and this job's is {encoder_id}. Use the "
-            "same --encoder, --max-tokens and --embed-posts, or leave out --previous to embed everyone anew."
+            "same --encoder, --max-tokens, --windows and --embed-posts, or leave out --previous to embed "
+            "everyone anew."
         )
     return previous

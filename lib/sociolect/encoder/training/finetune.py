@@ -1,7 +1,6 @@
 """Fine-tuning, in one process or in each of a torch.distributed group."""
 
 import time
-from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,24 +11,27 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.optim import Optimizer
 
-from sociolect.encoder.folder import HEAD_PARTS, WORDS, Encoder
-from sociolect.encoder.network import Network, half_type
+from sociolect.encoder.after_pooling import apply_head
+from sociolect.encoder.architectures import WORDS
+from sociolect.encoder.folder import CHARACTER_PARTS, TABLE, Encoder
+from sociolect.encoder.network import CUDA_ATTENTION, GpuNetwork, Network, half_type
 from sociolect.encoder.tokens import TokenIds
+from sociolect.encoder.training.branch import branch_optimisers, branch_outputs
 from sociolect.encoder.training.checkpoints import restore_checkpoint, save_checkpoint
 from sociolect.encoder.training.examples import Examples
 from sociolect.encoder.training.losses import contrastive_loss, triplet_loss
 from sociolect.encoder.training.plan import Plan
+from sociolect.encoder.training.schedule import update
 from sociolect.errors import SettingsError, SociolectError
 from sociolect.runtime.progress import say
 
-_WARM_UP = 0.05
 # A token's row is seldom updated, so the contrastive method moves it this much further than a layer's.
 _TOKEN_RATE = 5
 _TOKEN_STEP = 256
 
 
 def fine_tune(folder: Path, plan: Plan, device: torch.device) -> dict[str, np.ndarray]:
-    """Train the encoder in `folder` on the examples there. Returns its weights, and its head's parts."""
+    """Train the encoder in `folder` on the examples there. Returns its weights, and those that follow it."""
     encoder, examples = Encoder(folder), Examples.load(folder)
     weights = {name: torch.tensor(array, device=device) for name, array in _starting_weights(encoder).items()}
     trained = {
@@ -38,9 +40,8 @@ def fine_tune(folder: Path, plan: Plan, device: torch.device) -> dict[str, np.nd
     optimisers = _optimisers(trained, plan)
     # float16 would need its loss scaled, so a GPU without bfloat16 trains in float32.
     dtype = torch.bfloat16 if half_type(device) == torch.bfloat16 else torch.float32
-    network = Network(
-        weights, encoder.config["n_layers"], encoder.config["n_heads"], encoder.manifest.pooling, dtype
-    )
+    form = GpuNetwork if device.type == "cuda" else Network
+    network = form(weights, encoder.architecture, encoder.manifest.pooling, dtype)
 
     rank = group.get_rank() if group.is_initialized() else 0
     first = restore_checkpoint(plan.checkpoint, trained, optimisers)
@@ -51,13 +52,14 @@ def fine_tune(folder: Path, plan: Plan, device: torch.device) -> dict[str, np.nd
     for step in range(first, plan.steps):
         # A batch depends on nothing before it, so a resumed run draws the same ones.
         random = np.random.default_rng([plan.seed, step, rank])
-        loss = _loss(network, examples.draw(plan.batch_authors, plan.anchors + 1, random), plan.method)
+        batch = examples.draw(plan.batch_authors, plan.anchors + 1, random)
+        loss = _loss(network, batch, plan.method, encoder.manifest.max_tokens, random)
         loss.backward()
         losses.append(loss.item())
         if not np.isfinite(losses[-1]):
             raise SettingsError(f"Training diverged at step {step + 1}. Lower --learning-rate.")
         _average_gradients(trained)
-        _update(optimisers, min((step + 1) / (_WARM_UP * plan.steps), 1 - step / plan.steps))
+        update(optimisers, step, plan.steps)
         done = step + 1
         if not rank and (done % plan.checkpoint_steps == 0 or done == first + 10):
             save_checkpoint(plan.checkpoint, done, trained, optimisers)
@@ -70,12 +72,12 @@ def fine_tune(folder: Path, plan: Plan, device: torch.device) -> dict[str, np.nd
 
 
 def _starting_weights(encoder: Encoder) -> dict[str, np.ndarray]:
-    if (head := encoder.head()) is None:
-        return encoder.weights()
-    centre, projection = head
-    # The projection's scale cancels out, and this one suits the layers' learning rate.
-    scale = np.sqrt(np.square(projection).mean() * len(projection))
-    return encoder.weights() | dict(zip(HEAD_PARTS, (centre, projection / scale), strict=True))
+    weights = encoder.weights() | encoder.head_weights()
+    if encoder.manifest.head:
+        # The projection's scale cancels out, and this one suits the layers' learning rate.
+        projection = weights["projection"]
+        weights["projection"] = projection / np.sqrt(np.square(projection).mean() * len(projection))
+    return weights
 
 
 def _is_frozen(name: str, layers: int) -> bool:
@@ -84,23 +86,28 @@ def _is_frozen(name: str, layers: int) -> bool:
 
 
 def _optimisers(trained: dict[str, Tensor], plan: Plan) -> list[Optimizer]:
-    dense = [weight for name, weight in trained.items() if name != WORDS]
+    dense = [weight for name, weight in trained.items() if name not in (WORDS, *CHARACTER_PARTS)]
     optimisers: list[Optimizer] = [torch.optim.Adam(dense, plan.learning_rate, fused=True)]
     if WORDS in trained:
         rate = plan.learning_rate * (_TOKEN_RATE if plan.method == "contrastive" else 1)
         optimisers.append(torch.optim.SparseAdam([trained[WORDS]], rate))
-    return optimisers
+    return optimisers + (branch_optimisers(trained) if TABLE in trained else [])
 
 
-def _loss(network: Network, batch: Examples, method: str) -> Tensor:
+def _loss(
+    network: Network, batch: Examples, method: str, max_tokens: int, random: np.random.Generator
+) -> Tensor:
     order = np.argsort(batch.tokens.lengths, kind="stable")
-    on_cpu = network.weights[WORDS].is_cpu  # Where the fused attention's gradient is slow for short posts.
-    with sdpa_kernel(SDPBackend.MATH) if on_cpu else nullcontext():
-        vectors = network(_rounded_up(batch.tokens.take(order)))[np.argsort(order)]
+    tokens, on_cpu = batch.tokens.take(order), network.weights[WORDS].is_cpu
+    # On a CPU, the fused attention's gradient is slow for short posts.
+    with sdpa_kernel(SDPBackend.MATH if on_cpu else CUDA_ATTENTION):
+        vectors = network(_rounded_up(tokens) if on_cpu else tokens)[np.argsort(order)]
     if method == "triplet":
         return triplet_loss(vectors, batch.sizes)
-    centre, projection = (network.weights[name] for name in HEAD_PARTS)
-    return contrastive_loss((vectors - centre) @ projection, batch.sizes)
+    vectors = apply_head(network.weights, vectors)
+    if TABLE in network.weights:
+        vectors = branch_outputs(network.weights, vectors, batch.texts, max_tokens, random)
+    return contrastive_loss(vectors, batch.sizes)
 
 
 def _rounded_up(tokens: TokenIds) -> TokenIds:
@@ -109,13 +116,6 @@ def _rounded_up(tokens: TokenIds) -> TokenIds:
     return TokenIds(
         np.pad(tokens.ids, (0, extra)), np.append(tokens.starts, len(tokens.ids) + 1 + np.arange(extra))
     )
-
-
-def _update(optimisers: list[Optimizer], share_of_peak: float) -> None:
-    for optimiser in optimisers:
-        optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share_of_peak
-        optimiser.step()
-        optimiser.zero_grad()
 
 
 def _average_gradients(trained: dict[str, Tensor]) -> None:

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +13,28 @@ from tokenizers import Tokenizer
 
 from sociolect.encoder.folder import (
     CARD,
+    CHARACTER_PARTS,
+    CHARACTERS,
     CONFIG,
     HEAD,
     HEAD_PARTS,
     TOKENIZER,
     TOKENIZER_CONFIG,
     WEIGHTS,
-    WORDS,
     Encoder,
 )
 from sociolect.encoder.metrics import MEASURES
-from sociolect.settings.encoder import Pooling
 
 _METHODS = {
-    "head": "The network is unchanged. A projection, fitted in closed form, follows it.",
+    "head": "The network was not trained. A projection, fitted in closed form, follows it.",
     "triplet": "The network was fine-tuned with the triplet loss of Rocca and Yarkoni (2022).",
     "contrastive": "The network and a projection after it were fine-tuned with a contrastive loss.",
 }
+_BRANCH = f"""
+A character branch, in `{CHARACTERS}`, comes last. It joins the projected vector with the text's hashed character
+1- to 4-grams, passes both through one hidden layer, and gives a vector of unit length. It was trained with a
+contrastive loss. Applying it takes sociolect's hashing; the network and the projection work without it.
+"""
 
 
 def save_encoder(
@@ -37,33 +43,24 @@ def save_encoder(
     weights: Mapping[str, np.ndarray],
     *,
     layers: int | None = None,
-    pooling: Pooling | None = None,
     tokenizer: Tokenizer | None = None,
+    **changes: Any,
 ) -> Encoder:
-    """`base` with other `weights`, among which are the head's parts if it is to have one."""
-    layers = layers or base.config["n_layers"]
-    dropped = tuple(f"transformer.layer.{layer}." for layer in range(layers, base.config["n_layers"]))
-    network = {name: array for name, array in weights.items() if not name.startswith((*dropped, *HEAD_PARTS))}
-    save_file(network, into / WEIGHTS, {"format": "pt"})
-    head = {name: weights[name] for name in HEAD_PARTS if name in weights}
-    if head:
-        save_file(head, into / HEAD)
-    base.manifest.model_copy(update={"pooling": pooling or base.manifest.pooling, "head": bool(head)}).write(
-        into
-    )
+    """`base` with other `weights`, and with `changes` to its manifest.
 
-    config = {
-        key: value
-        for key, value in base.config.items()
-        if key not in ("_name_or_path", "dtype", "torch_dtype")
-    }
-    config |= {
-        "architectures": ["DistilBertModel"],
-        "n_layers": layers,
-        "hidden_dim": len(weights["transformer.layer.0.ffn.lin1.bias"]),
-        "vocab_size": len(weights[WORDS]),
-    }
-    (into / CONFIG).write_text(json.dumps(config, indent=2))
+    It has a head and a character branch if their parts are among the weights, and nothing else after pooling.
+    """
+    shape = base.architecture if layers is None else replace(base.architecture, layers=layers)
+    save_file(shape.to_stored(weights), into / WEIGHTS, {"format": "pt"})
+    for field, file, parts in (("head", HEAD, HEAD_PARTS), ("characters", CHARACTERS, CHARACTER_PARTS)):
+        changes[field] = parts[0] in weights
+        if changes[field]:
+            save_file({name: weights[name] for name in parts}, into / file)
+    base.manifest.model_copy(update={"format": 2, "dense": (), "normalise": False, **changes}).write(into)
+
+    outdated = ("_name_or_path", "dtype", "torch_dtype")
+    config = {key: value for key, value in base.config.items() if key not in outdated}
+    (into / CONFIG).write_text(json.dumps(config | shape.config_entries(weights), indent=2))
     for name in (TOKENIZER, TOKENIZER_CONFIG):
         if (base.folder / name).exists():
             shutil.copyfile(base.folder / name, into / name)
@@ -76,7 +73,7 @@ def save_encoder(
 def narrowed(encoder: Encoder, units: int | None) -> dict[str, np.ndarray]:
     """The weights with only those feed-forward `units` of each layer whose outputs weigh most, or with all."""
     weights = encoder.weights()
-    for layer in range(encoder.config["n_layers"] if units else 0):
+    for layer in range(encoder.architecture.layers if units else 0):
         into, out = (f"transformer.layer.{layer}.ffn.lin{number}" for number in (1, 2))
         kept = np.argsort(-np.linalg.norm(weights[f"{out}.weight"], axis=0), kind="stable")[:units]
         for name, axis in ((f"{into}.weight", 0), (f"{into}.bias", 0), (f"{out}.weight", 1)):
@@ -98,20 +95,24 @@ def write_card(
     projected = (
         f", less `centre`, times `projection` (both in `{HEAD}`), at unit length" if manifest.head else ""
     )
+    prompted = f", after the prompt `{manifest.prompt}`" if manifest.prompt else ""
+    windowed = f"A longer post is the mean of up to {manifest.windows} such windows.\n" * (
+        manifest.windows > 1
+    )
     (encoder.folder / CARD).write_text(f"""# User encoder {encoder.id}
 
-A {encoder.config["n_layers"]}-layer DistilBERT made by sociolect from `{Path(encoder.name).name}`,
-on {counts["training_posts"]:,} posts by {counts["training_authors"]:,} authors, without labels.
-{_METHODS[method]}
+A {encoder.architecture.layers}-layer `{encoder.architecture.model_type}` network made by sociolect
+from `{Path(encoder.name).name}`, on {counts["training_posts"]:,} posts
+by {counts["training_authors"]:,} authors, without labels. {_METHODS[method]}
 
 ## Use
 
 `sociolect embed --encoder THIS_FOLDER --posts POSTS --out OUT`
 
 `transformers.AutoModel` loads the network. A post's vector is the last layer's {pooled}{projected},
-for the first {manifest.max_tokens} tokens of its {manifest.encoder_text} text.
-A user's is the mean over up to {manifest.embed_posts} posts.
-
+for the first {manifest.max_tokens} tokens of its {manifest.encoder_text} text{prompted}.
+{windowed}A user's is the mean over up to {manifest.embed_posts} posts.
+{_BRANCH * manifest.characters}
 ## Scores
 
 {measured}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from tokenizers import AddedToken, Tokenizer
+from tokenizers.models import WordPiece
 
 _PIECE = re.compile(r"[^\W\d_]+|\n|[^\w\s]")
 _MOST_TOKENS = 3000
@@ -16,8 +17,11 @@ _LEAST_AUTHORS = 20
 def add_style_tokens(tokenizer: Tokenizer, words: np.ndarray, authors: Iterable[list[str]]) -> np.ndarray:
     """Add tokens for what many `authors` write, and return the table of `words` with a row for each.
 
-    A new token starts as the one token that stood for it, so the network begins nearly unchanged.
+    A new token starts as the one token that stood for it, so the network begins nearly unchanged. Only BERT's
+    kind of tokenizer gets any: RoBERTa's keep case and emoji, and spaces are part of their tokens.
     """
+    if not isinstance(tokenizer.model, WordPiece):
+        return words
     users = Counter(piece for texts in authors for piece in set(_PIECE.findall(" ".join(texts))))
     unknown = tokenizer.get_vocab()[tokenizer.model.unk_token]
     origins: dict[str, int] = {}
