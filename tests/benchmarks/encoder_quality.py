@@ -1,8 +1,11 @@
 """Train encoders and measure them on 1,000 unseen authors: the table in docs/embeddings.md.
 
-python -m tests.benchmarks.encoder_quality FOLDER [tweets-head reddit-contrastive ...]
+python -m tests.benchmarks.encoder_quality FOLDER                          # the quick rows
+python -m tests.benchmarks.encoder_quality FOLDER tweets-run reddit-run:blogs
+python -m tests.benchmarks.encoder_quality FOLDER long                     # about 90 minutes a row
 
-All rows take over two hours on one core. Finished encoders in FOLDER are reused, and stopped ones resume.
+A row is CORPUS-ENCODER, and `:OTHER` measures that encoder on another corpus. Finished encoders in FOLDER are
+reused, and stopped ones resume.
 """
 
 import sys
@@ -14,24 +17,32 @@ import sociolect
 from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR
 from tests.benchmarks.harness import corpora
 
-HEAD = {"method": "head", "train_posts": 24, "precision": "int8", "validation_authors": 0}
 TUNED = {"layers": 1, "validation_authors": 0}
-RUNS = {
-    "tweets-frozen": None,
-    "tweets-head": HEAD,
-    "tweets-triplet": TUNED | {"method": "triplet", "steps": 2000},
-    "tweets-contrastive": TUNED | {"method": "contrastive", "steps": 1600},
-    "reddit-frozen": None,
-    "reddit-head": HEAD | {"train_authors": 2000, "layers": 1},
-    "reddit-triplet": TUNED | {"method": "triplet", "steps": 900},
-    "reddit-contrastive": TUNED | {"method": "contrastive", "steps": 800, "train_authors": 50_000},
+FIT = {"steps": 1000, "validation_authors": 200}
+PLAIN = {"frozen": None, "minilm": "sentence-transformers/all-MiniLM-L6-v2"}
+TRAINED = {
+    "run": FIT | {"layers": 1, "hidden_units": 256},  # What `run` fits on CPUs.
+    "layers0": FIT | {"layers": 0},
+    "head": {"characters": False, "train_posts": 24, "precision": "int8", "validation_authors": 0},
+    "triplet": TUNED | {"method": "triplet", "steps": 2000},
+    "contrastive": TUNED | {"method": "contrastive", "steps": 1600, "train_authors": 50_000},
+    "long1": {"method": "contrastive", "layers": 1, "hidden_units": 256, "steps": 6000, "batch_authors": 64},
+    "long2": {"method": "contrastive", "layers": 2, "hidden_units": 256, "steps": 3000, "batch_authors": 64},
 }
+QUICK = [
+    *(f"{corpus}-{kind}" for corpus in ("tweets", "reddit") for kind in ("run", "layers0")),
+    "blogs-layers0",
+    "tweets-layers0:reddit",
+    "reddit-layers0:tweets",
+]
+LONG = [f"{corpus}-{kind}" for corpus in ("tweets", "reddit") for kind in ("long1", "long2")]
 
 
 def split(corpus, folder):
     """The training and test posts. Reddit's test authors are the first 1,000 with enough threads."""
-    if corpus == "tweets":
-        return corpora() / "pan17-en/train.parquet", corpora() / "pan17-en/test.parquet"
+    if corpus != "reddit":
+        source = corpora() / {"tweets": "pan17-en", "blogs": "blogs"}[corpus]
+        return source / "train.parquet", source / "test.parquet"
     train, test = folder / "reddit-train.parquet", folder / "reddit-test.parquet"
     if not test.exists():
         posts = pd.read_parquet(corpora() / "reddit/posts.parquet")
@@ -46,13 +57,17 @@ def split(corpus, folder):
 def main(folder, *names):
     (folder := Path(folder)).mkdir(exist_ok=True)
     print(f"| Encoder | Authors | {' | '.join(MEASURES.values())} | Minutes to train |\n{'|---' * 7}|")
-    for name in names or RUNS:
-        train, test = split(name.partition("-")[0], folder)
-        encoder, seconds = None, 0
-        if RUNS[name]:
-            record = sociolect.train_encoder(posts=train, lang="en", out=folder / name, **RUNS[name])
+    for name in LONG if names == ("long",) else names or QUICK:
+        trained, _, other = name.partition(":")
+        corpus, kind = trained.split("-")
+        encoder, seconds = PLAIN.get(kind), 0
+        if kind not in PLAIN:
+            train = split(corpus, folder)[0]
+            record = sociolect.train_encoder(posts=train, lang="en", out=folder / trained, **TRAINED[kind])
             encoder, seconds = record["out"], record["timings"]["total"]
-        scores = sociolect.evaluate_encoder(posts=test, lang="en", encoder=encoder)
+        scores = sociolect.evaluate_encoder(
+            posts=split(other or corpus, folder)[1], lang="en", encoder=encoder
+        )
         cells = " | ".join(f"{scores[measure]:.3f}" for measure in MEASURES)
         print(f"| {name} | {scores['authors']} | {cells} | {seconds / 60:.0f} |", flush=True)
 

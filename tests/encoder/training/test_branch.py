@@ -19,8 +19,9 @@ def test_the_tables_gradient_is_torchs():
     torch.testing.assert_close(ours, theirs)
 
 
-def test_the_branch_learns_what_the_network_misses_and_does_so_repeatably():
+def test_the_branch_learns_what_the_network_misses_and_does_so_repeatably(monkeypatch):
     """The head's vectors are noise, so all that tells unseen authors apart must come from characters."""
+    monkeypatch.setattr(branch, "_MOST_PASSES", 10)
     seen, unseen = (pa.array(made_up_posts(count, 11, seed).text) for count, seed in ((500, 0), (50, 1)))
     noise = np.random.default_rng(0).standard_normal((len(seen), 2), np.float32)
     settings = {"dimensions": 32, "max_tokens": 128, "most_steps": 100, "seed": 0, "device": "cpu"}
