@@ -19,19 +19,18 @@ def test_the_tables_gradient_is_torchs():
     torch.testing.assert_close(ours, theirs)
 
 
-def test_the_branch_learns_what_the_network_misses_and_does_so_repeatably(monkeypatch):
-    """The head's vectors are noise, so all that tells unseen authors apart must come from characters."""
-    monkeypatch.setattr(branch, "_MOST_PASSES", 10)
+def test_the_branch_learns_what_the_network_misses_and_does_so_repeatably():
+    """The head's vectors are all the same, so all that tells unseen authors apart must come from characters."""
     seen, unseen = (pa.array(made_up_posts(count, 11, seed).text) for count, seed in ((500, 0), (50, 1)))
-    noise = np.random.default_rng(0).standard_normal((len(seen), 2), np.float32)
+    alike = np.ones((len(seen), 2), np.float32)
     settings = {"dimensions": 32, "max_tokens": 128, "most_steps": 100, "seed": 0, "device": "cpu"}
-    first, second = (branch.fit_branch(noise, seen, np.full(500, 11), **settings) for _ in range(2))
+    first, second = (branch.fit_branch(alike, seen, np.full(500, 11), **settings) for _ in range(2))
     np.testing.assert_equal(first, second)
 
     def accuracy(arrays):
         weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
         sums = sum_bags(weights[TABLE], character_bags(unseen, len(weights[TABLE]), 128))
-        vectors = apply_branch(weights, torch.from_numpy(noise[: len(unseen)]), sums)
+        vectors = apply_branch(weights, torch.from_numpy(alike[: len(unseen)]), sums)
         return measure(torch.nn.functional.normalize(vectors).numpy())["triplet_accuracy_10"]
 
     assert accuracy(first) > accuracy(branch.new_branch(2, 32, 0)) + 0.1
