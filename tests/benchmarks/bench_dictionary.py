@@ -21,7 +21,7 @@ from tests.benchmarks import inputs
 from tests.benchmarks.harness import WORK, corpora, markdown, peak_memory, seconds
 
 N_ENTRIES, N_CATEGORIES = 10_000, 70
-PEER_USERS = 600
+PEER_USERS = 2000
 DIC = WORK / "benchmark.dic"
 
 

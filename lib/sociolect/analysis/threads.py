@@ -1,5 +1,6 @@
 """A table of posts in this process: cut into batches, which threads work on while kernels release the GIL."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,9 @@ import pyarrow.compute as pc
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BATCH_BYTES = 4 * 2**20
+_BATCH_BYTES = (
+    16 * 2**20
+)  # At most. The larger a batch, the more of its words are repeats, which cost little.
 _BYTES_A_ROW = 64  # Keeps a batch of very short posts from having millions of rows.
 
 
@@ -46,11 +49,12 @@ def batches_by_user(posts: pa.Table) -> list[pa.RecordBatch]:
 
 
 def _cut(posts: pa.Table, allowed: np.ndarray) -> list[pa.RecordBatch]:
-    """Batches of about `_BATCH_BYTES`, which start only at the `allowed` rows."""
+    """Batches of about one size, as many for each core, which start only at the `allowed` rows."""
     if not len(posts):
         return []
     sizes = pc.binary_length(posts["text"]).fill_null(0).to_numpy().astype(np.int64) + _BYTES_A_ROW
-    batch_numbers = (np.cumsum(sizes) - sizes)[allowed] // _BATCH_BYTES
+    n_batches = pa.cpu_count() * math.ceil(sizes.sum() / _BATCH_BYTES / pa.cpu_count())
+    batch_numbers = (np.cumsum(sizes) - sizes)[allowed] // (sizes.sum() // n_batches + 1)
     starts = allowed[np.flatnonzero(np.diff(batch_numbers, prepend=-1))]
     lengths = np.diff(starts, append=len(posts))
     return [

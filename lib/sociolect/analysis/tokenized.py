@@ -1,7 +1,7 @@
 """Texts as the models' tokens, numbered exactly instead of hashed, so that each has its string."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -61,9 +61,9 @@ def tokenize_verbatim(cleaned: pa.Array) -> Tokenized:
     type_ids, attached, type_points = np.empty(size, np.int32), np.empty(size, bool), np.empty(size, np.int32)
     starts, points = np.zeros(len(offsets), np.int64), np.empty(np.diff(offsets).max(initial=0) + 2, np.int32)
     # By Heaps' law the types grow about as the root of the text. A table that proves too small is replaced.
-    bits = int(200 * size**0.5 + 2).bit_length()
+    bits = int(100 * size**0.5 + 2).bit_length()
     while True:
-        table, type_starts = np.zeros((1 << bits, 2), np.uint64), np.zeros((1 << bits) // 2 + 1, np.int64)
+        table, type_starts = np.zeros((1 << bits, 2), np.uint64), np.zeros((3 << bits) // 4 + 1, np.int64)
         n_types = _number_tokens(
             data, offsets, *alphabet(), points, table, type_ids, attached, starts, type_points, type_starts
         )
@@ -127,7 +127,7 @@ def _same_points(first: np.ndarray, at: int, second: np.ndarray, start: int, len
     return True
 
 
-@kernel
+@partial(kernel, inline="always")
 def _lower_and_key(points: np.ndarray, start: int, end: int, lower: np.ndarray) -> np.uint64:
     """Lower-case a token in place. Its key is the token itself if that fits, or else a hash with `_HASHED`."""
     packed, all_bits = np.uint64(0), np.uint32(0)

@@ -52,7 +52,7 @@ def test_a_rare_classs_own_word_is_found():
 
 
 def test_intervals_cover_the_true_correlation():
-    """Each of 200 words has the rate 4 + y, for a uniform y of variance 3: r is the root of 3 / (3 + 4)."""
+    """Each word has the rate 4 + y, for a uniform y of variance 3: r is the root of 3 / (3 + 4)."""
     random, covered = np.random.default_rng(0), []
     for _ in range(8):
         y = random.uniform(-3, 3, 150)

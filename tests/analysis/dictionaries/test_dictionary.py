@@ -51,6 +51,7 @@ def each_its_own_category(*terms):
             "kind\t1", "KIND\t1\t1\nkind\t01"
         ),
         DIC.replace("é", "e\u0301"),
+        "Our study's words\n" + DIC,
         DICX,
         DICX.replace("DicTerm", '"Entry"').replace(",", ";"),
         CSV,
@@ -71,6 +72,7 @@ def test_every_way_to_save_a_dictionary_gives_the_same_counts(content, mark, end
         (DIC + "glad\n", "line 10 should be a term"),
         (DIC + "glad\tposemo\n", "line 10 should be a term"),
         (DIC + "catch 22 1\n", "line 10 .* put a tab after it"),
+        (DIC + "glad 1\t2\n", "in line 10, 1 could be a category or the end of the term"),
         (DIC + "\u200b\t1\n", "line 10 has a term with nothing visible"),
         (DIC.replace("2\ttentat", "tentat"), "line 3 should be a number and a category"),
         (DIC.replace("2\ttentat", "1\ttentat"), "line 3 gives the number 1 to a second"),
@@ -93,6 +95,11 @@ def test_what_cannot_be_read_is_named(content, message):
         read(content)
 
 
+def test_categories_that_differ_only_in_brackets_stay_apart():
+    dictionary = read("%\n1\tanger (state)\n2\tanger (trait)\n%\nmad\t1\n")
+    assert dictionary.categories == ("anger (state)", "anger (trait)")
+
+
 def test_another_encoding_must_be_named(tmp_path):
     (tmp_path / "own.dic").write_text(DIC, "cp1252")
     with pytest.raises(DataError, match="--dictionary-encoding"):
@@ -113,6 +120,7 @@ def test_another_encoding_must_be_named(tmp_path):
         (["*ness", "f*k"], "kindness nest fork fk forks", {"*ness": 1, "f*k": 2}),
         (["a lot", "a lot of", "lot", "of"], "a lot of, a lot, of", {"a lot of": 3, "a lot": 2, "of": 1}),
         (["look* after", "catch 22"], "looked after catch 22", {"look* after": 2, "catch 22": 2}),
+        (["thanks !"], "thanks! thanks ! thanks", {"thanks !": 2}),
         (["don't", "don"], "Don’t", {"don't": 1}),
         (["well-being", "well"], "well-being, well - being", {"well-being": 1, "well": 1}),
         (

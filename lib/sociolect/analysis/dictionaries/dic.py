@@ -7,7 +7,8 @@ from dataclasses import replace
 from sociolect.analysis.dictionaries.terms import Lexicon, Term
 from sociolect.errors import DataError
 
-_CATEGORY = re.compile(r"(\d+)\s+(.+?)(?:\s+\(.*\))?")  # LIWC2015 adds a long name in brackets.
+_CATEGORY = re.compile(r"(\d+)\s+(.+)")
+_DESCRIPTION = re.compile(r"\s+\(.*\)$|\s*\t.*")  # As in LIWC2015's "posemo (Positive Emotions)".
 # LIWC2007's conditions: `(2 134)125/464` looks at the word before, and `<of>131/125` at the word after.
 _CODE = re.compile(r"(?:\((?P<before>[\d ]+)\)|<(?P<after>[^<>]+)>)(?P<then>\d+)(?:/(?P<otherwise>\d+))?|\d+")
 _TRAILING_CODES = re.compile(rf"(?P<term>.+?)\s+(?P<codes>(?:{_CODE.pattern})(?:[\s,]+[\d(<].*)?)")
@@ -16,7 +17,7 @@ _CONTEXT = re.compile(r"\(([\w'’* ]+)\)\s+(\S.*)")
 
 
 def read_dic(source: str, lines: Iterable[str]) -> Lexicon:
-    """Read the lines of a file whose first is `%`."""
+    """Read the lines of a file. Those above the first `%` are a title."""
     numbered = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     marks = [at for at, (_, line) in enumerate(numbered) if line == "%"]
     if len(marks) < 2:
@@ -58,7 +59,8 @@ def _category_names(source: str, lines: list[tuple[int, str]]) -> dict[int, str]
             raise DataError(f'{source}: line {number} should be a number and a category, as in "1 posemo".')
         if names.setdefault(int(found[1]), found[2]) != found[2]:
             raise DataError(f"{source}: line {number} gives the number {found[1]} to a second category.")
-    return names
+    short = {number: _DESCRIPTION.sub("", name) for number, name in names.items()}
+    return short if len(set(short.values())) == len(set(names.values())) else names
 
 
 def _terms(source: str, number: int, line: str, names: dict[int, str]) -> list[Term]:
@@ -66,6 +68,11 @@ def _terms(source: str, number: int, line: str, names: dict[int, str]) -> list[T
     text, _, codes = line.partition("\t")  # A tab ends the term, which may then end in a number.
     if not codes and (found := _TRAILING_CODES.fullmatch(line)):
         text, codes = found["term"], found["codes"]
+    elif codes and (found := re.search(r" (\d+) *$", text)) and int(found[1]) in names:
+        raise DataError(
+            f"{source}: in line {number}, {found[1]} could be a category or the end of the term. "
+            "Put a tab before it if it is a category; otherwise write the dictionary as CSV."
+        )
     if not codes or _CODE.sub("", codes).strip(" \t,"):
         raise DataError(
             f'{source}: line {number} should be a term and the numbers of its categories, as in "happ* 1 4".'

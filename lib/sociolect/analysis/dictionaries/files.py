@@ -29,7 +29,7 @@ def read_lexicon(source: str, data: bytes, encoding: str) -> Lexicon:
 
     with explained(source, encoding, "--dictionary-encoding"):
         content = open_content(source, io.BytesIO(data)).in_utf8(encoding)
-        if content.head_text().split(maxsplit=1)[:1] == ["%"]:
+        if any(line.strip() == "%" for line in content.head_text().splitlines()):
             return read_dic(source, content.text())
         grid = read_delimited(content, is_header)
         if is_header(grid.header):

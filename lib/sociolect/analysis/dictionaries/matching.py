@@ -49,11 +49,13 @@ class Patterns(NamedTuple):
 def count_matches(tokens: Tokenized, patterns: Patterns, groups: np.ndarray, n_categories: int) -> np.ndarray:
     """Summed weights, groups x categories. Group `i` is the texts from `groups[i]` to `groups[i + 1]`."""
     matched, matched_starts = _match_types(tokens.type_points, tokens.type_starts, *patterns.spellings[:3])
-    sums = np.zeros((len(groups) - 1, n_categories))
-    owners = np.repeat(np.arange(len(sums)), np.diff(groups))
-    _count(
-        tokens.type_ids, tokens.attached, tokens.starts, owners, matched, matched_starts, *patterns[1:], sums
-    )
+    single, continues = _single_entries(matched, matched_starts, patterns.sequences)
+    best, sums = _look_up(single, tokens.type_ids), np.zeros((len(groups) - 1, n_categories))
+    if continues.any():
+        owners = np.repeat(np.arange(len(sums)), np.diff(groups))
+        texts = tokens.type_ids, tokens.attached, tokens.starts, owners
+        _match_sequences(*texts, matched, matched_starts, continues, *patterns[1:], best, sums)
+    _add_best(best, tokens.starts[groups], patterns.entries, sums)
     return sums
 
 
@@ -133,34 +135,45 @@ def _single_entries(
 
 
 @kernel
-def _count(
+def _look_up(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`values[positions]`, for which NumPy would first widen all the positions."""
+    found = np.empty(len(positions), values.dtype)
+    for at in range(len(positions)):
+        found[at] = values[np.uint32(positions[at])]
+    return found
+
+
+@kernel
+def _match_sequences(
     type_ids: np.ndarray,
     attached: np.ndarray,
     starts: np.ndarray,
     owners: np.ndarray,
     matched: np.ndarray,
     matched_starts: np.ndarray,
+    continues: np.ndarray,
     sequences: Trie,
     entries: Entries,
+    best: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add each text's entries to its owner's row of `sums`."""
-    single, continues = _single_entries(matched, matched_starts, sequences)
+    """Offer each entry of several tokens to `best`, at the token where it counts. If it overlaps, add it at once."""
     edges, _, last_entries, has_children = sequences
-    following, leads, spans, overlaps, weight_starts, columns, weights = entries
-    best = single[type_ids]
+    following, leads, _, overlaps, weight_starts, columns, weights = entries
     pending = np.empty((len(last_entries), 2), np.int64)  # A stack of nodes, each with its next token.
     for text in range(len(owners)):
-        owner, end = owners[text], starts[text + 1]
-        free = starts[text]  # The first token that no entry has taken.
+        end = starts[text + 1]
         for start in range(starts[text], end):
-            # Offer each longer entry that starts here to the token at which it counts.
-            pending[0, 0], pending[0, 1], n_pending = 0, start, np.int64(continues[type_ids[start]])
+            if not continues[np.uint32(type_ids[np.uint64(start)])]:
+                continue
+            pending[0, 0], pending[0, 1], n_pending = 0, start, 1
             while n_pending:
                 n_pending -= 1
                 node, at = pending[n_pending, 0], pending[n_pending, 1]
-                for k in range(matched_starts[type_ids[at]], matched_starts[type_ids[at] + 1]):
-                    child = _child(edges, node, 2 * matched[k] + (attached[at] and at > start))
+                # An attached token fits either way, since a space in a term only parts its tokens.
+                first, last = 2 * matched_starts[type_ids[at]], 2 * matched_starts[type_ids[at] + 1]
+                for k in range(first, last, 1 if attached[at] and at > start else 2):
+                    child = _child(edges, node, 2 * matched[k // 2] + k % 2)
                     if child and has_children[child] and at + 1 < end:
                         pending[n_pending, 0], pending[n_pending, 1] = child, at + 1
                         n_pending += 1
@@ -168,12 +181,31 @@ def _count(
                     while entry >= 0:
                         if overlaps[entry]:
                             for w in range(weight_starts[entry], weight_starts[entry + 1]):
-                                sums[owner, columns[w]] += weights[w]
+                                sums[owners[text], columns[w]] += weights[w]
                         else:
                             best[start + leads[entry]] = max(best[start + leads[entry]], entry)
                         entry = following[entry]
-            entry = best[start]
-            if entry >= 0 and start >= free:
-                free = start + spans[entry]
-                for w in range(weight_starts[entry], weight_starts[entry + 1]):
-                    sums[owner, columns[w]] += weights[w]
+
+
+@kernel
+def _add_best(best: np.ndarray, starts: np.ndarray, entries: Entries, sums: np.ndarray) -> None:
+    """From left to right, let each token's `best` entry take its tokens, and add its weights to the row's sums.
+
+    Entries are tallied first, in a loop with no branch to mispredict. There, 0 stands for no entry.
+    """
+    weight_starts, columns, weights = entries.starts, entries.columns, entries.weights
+    spans = np.append(0, entries.spans).astype(np.uint32)
+    tally, seen = np.zeros(len(spans), np.uint32), np.empty(len(spans) + 1, np.uint32)
+    for row in range(len(sums)):
+        n_seen = free = np.uint64(0)  # `free` is the first token that no entry has taken.
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            if at >= free:
+                number = np.uint32(best[at] + 1)
+                free, seen[n_seen] = at + spans[number], number
+                n_seen += np.uint64(tally[number] == 0)
+                tally[number] += 1
+        for number in seen[:n_seen]:
+            if number:
+                for w in range(np.uint64(weight_starts[number - 1]), np.uint64(weight_starts[number])):
+                    sums[row, np.uint64(columns[w])] += tally[number] * weights[w]
+            tally[number] = 0

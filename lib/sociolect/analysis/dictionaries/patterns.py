@@ -97,7 +97,7 @@ def _entries(lexicon: Lexicon) -> list[_Entry]:
             if entry.weights.setdefault(category, weight) != weight:
                 raise DataError(
                     f'{lexicon.source}: line {term.line} gives "{term.text}" a second weight in "{category}". '
-                    "Terms are matched whatever their case, so keep one."
+                    "Terms are matched whatever their case or kind of apostrophe, so keep one."
                 )
     return list(entries.values())
 

@@ -28,7 +28,7 @@ from sociolect.text.batches import UserBatch, whole_users
 
 _BLOCKS = pa.schema({"key": pa.string(), "start": pa.int64(), "matrix": pa.binary()})
 _BLOCK_CELLS = 2**18
-_PARTITIONS_A_SLOT = 2
+_PARTITIONS_A_SLOT, _USERS_A_PARTITION = 2, 5_000
 
 
 def load_study_labels(spark: SparkSession, settings: CorrelateSettings) -> tuple[Labels, tuple[str, ...]]:
@@ -57,7 +57,8 @@ def correlate_frame(posts: DataFrame, study: Study) -> Correlations:
         F.broadcast(spark.createDataFrame(rows, f"user_id string, {ROW} long")), "user_id"
     )
     # Each partition gives sums for every feature, so there are few; Spark spills a large one as it sorts.
-    grouped = labelled.repartition(_PARTITIONS_A_SLOT * task_slots(spark), ROW).sortWithinPartitions(ROW)
+    n_partitions = max(_PARTITIONS_A_SLOT * task_slots(spark), len(user_ids) // _USERS_A_PARTITION)
+    grouped = labelled.repartition(n_partitions, ROW).sortWithinPartitions(ROW)
     grouped = grouped.persist(StorageLevel.DISK_ONLY)
     try:
         return run_study(study, _Executors(grouped, study.options.max_posts))
