@@ -47,10 +47,13 @@ def tokenize(texts: pa.Array) -> Tokenized:
     """Clean and tokenize posts. Neither looks across a space, so a recurring chunk needs them only once."""
     chunks = split_chunks(texts)
     parts = tokenize_verbatim(clean_texts(chunks.spellings))
-    type_ids, attached, starts, n_words = _join(
-        chunks.ids, chunks.starts, parts.type_ids, parts.attached, parts.starts, parts.n_words
+    starts, n_words = _sum_chunks(chunks.ids, chunks.starts, parts.starts, parts.n_words)
+    type_ids, attached = np.empty(starts[-1] + _AT_ONCE, np.int32), np.empty(starts[-1] + _AT_ONCE, bool)
+    padded = (np.pad(values, (0, _AT_ONCE)) for values in (parts.type_ids, parts.attached))
+    _copy_tokens(chunks.ids, parts.starts, *padded, type_ids, attached)
+    return replace(
+        parts, type_ids=type_ids[:-_AT_ONCE], attached=attached[:-_AT_ONCE], starts=starts, n_words=n_words
     )
-    return replace(parts, type_ids=type_ids, attached=attached, starts=starts, n_words=n_words)
 
 
 def tokenize_verbatim(cleaned: pa.Array) -> Tokenized:
@@ -81,36 +84,42 @@ def tokenize_verbatim(cleaned: pa.Array) -> Tokenized:
 
 
 @kernel
-def _join(
-    chunk_ids: np.ndarray,
-    chunk_starts: np.ndarray,
-    part_type_ids: np.ndarray,
-    part_attached: np.ndarray,
-    part_starts: np.ndarray,
-    part_words: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The texts' `type_ids`, `attached`, `starts` and `n_words`, from those of their chunks."""
+def _sum_chunks(
+    chunk_ids: np.ndarray, chunk_starts: np.ndarray, part_starts: np.ndarray, part_words: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The texts' `starts` and `n_words`, from those of their chunks."""
+    sizes = np.empty((len(part_words), 2), np.int32)
+    sizes[:, 0], sizes[:, 1] = np.diff(part_starts), part_words
     starts, n_words = np.zeros(len(chunk_starts), np.int64), np.zeros(len(chunk_starts) - 1, np.int64)
     for text in range(len(n_words)):
         tokens = words = 0
         for at in range(np.uint64(chunk_starts[text]), np.uint64(chunk_starts[text + 1])):
-            part = np.uint32(chunk_ids[at])
-            tokens += part_starts[part + np.uint32(1)] - part_starts[part]
-            words += part_words[part]
+            tokens += sizes[np.uint32(chunk_ids[at]), 0]
+            words += sizes[np.uint32(chunk_ids[at]), 1]
         starts[text + 1], n_words[text] = starts[text] + tokens, words
-    type_ids, attached = np.empty(starts[-1] + _AT_ONCE, np.int32), np.empty(starts[-1] + _AT_ONCE, np.bool_)
-    part_type_ids = np.concatenate((part_type_ids, np.zeros(_AT_ONCE, np.int32)))
-    part_attached = np.concatenate((part_attached, np.zeros(_AT_ONCE, np.bool_)))
+    return starts, n_words
+
+
+@kernel
+def _copy_tokens(
+    chunk_ids: np.ndarray,
+    part_starts: np.ndarray,
+    part_type_ids: np.ndarray,
+    part_attached: np.ndarray,
+    type_ids: np.ndarray,
+    attached: np.ndarray,
+) -> None:
+    """Fill `type_ids` and `attached` with each chunk's. All four have `_AT_ONCE` spare elements."""
     n = 0
     for at in range(len(chunk_ids)):
         part = np.uint32(chunk_ids[at])
         start, length = part_starts[part], part_starts[part + np.uint32(1)] - part_starts[part]
-        for step in range(0, length, _AT_ONCE):
-            for k in range(_AT_ONCE):
-                to, source = np.uint64(n + step + k), np.uint64(start + step + k)
-                type_ids[to], attached[to] = part_type_ids[source], part_attached[source]
+        for k in range(_AT_ONCE):
+            type_ids[np.uint64(n + k)] = part_type_ids[np.uint64(start + k)]
+            attached[np.uint64(n + k)] = part_attached[np.uint64(start + k)]
+        for k in range(_AT_ONCE, length):
+            type_ids[n + k], attached[n + k] = part_type_ids[start + k], part_attached[start + k]
         n += length
-    return type_ids[:n], attached[:n], starts, n_words
 
 
 @kernel

@@ -50,7 +50,8 @@ def count_matches(tokens: Tokenized, patterns: Patterns, groups: np.ndarray, n_c
     """Summed weights, groups x categories. Group `i` is the texts from `groups[i]` to `groups[i + 1]`."""
     matched, matched_starts = _match_types(tokens.type_points, tokens.type_starts, *patterns.spellings[:3])
     single, continues = _single_entries(matched, matched_starts, patterns.sequences)
-    best, sums = _look_up(single, tokens.type_ids), np.zeros((len(groups) - 1, n_categories))
+    best, sums = np.empty(len(tokens.type_ids), np.int32), np.zeros((len(groups) - 1, n_categories))
+    _look_up(single, tokens.type_ids, best)
     if continues.any():
         owners = np.repeat(np.arange(len(sums)), np.diff(groups))
         texts = tokens.type_ids, tokens.attached, tokens.starts, owners
@@ -135,12 +136,10 @@ def _single_entries(
 
 
 @kernel
-def _look_up(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """`values[positions]`, for which NumPy would first widen all the positions."""
-    found = np.empty(len(positions), values.dtype)
+def _look_up(values: np.ndarray, positions: np.ndarray, found: np.ndarray) -> None:
+    """Fill `found` with `values[positions]`, for which NumPy would first widen all the positions."""
     for at in range(len(positions)):
         found[at] = values[np.uint32(positions[at])]
-    return found
 
 
 @kernel
