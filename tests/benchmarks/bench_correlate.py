@@ -26,7 +26,7 @@ from sociolect.analysis.correlations.study import Study
 from sociolect.settings.words import CorrelationOptions
 from tests.analysis.correlations.corpus import as_labels
 from tests.benchmarks import inputs
-from tests.benchmarks.harness import WORK, corpora, markdown, peak_memory, seconds, timed
+from tests.benchmarks.harness import WORK, corpora, markdown, peak_memory, timed
 
 FOLDER = WORK / "correlate"
 EACH_FOR_THE_OTHER = {"age": "gender", "gender": "age"}
@@ -111,13 +111,13 @@ def targets(arguments):
     print(markdown(["Targets", "`--ngrams`", "Features", "Seconds, warm", "CPU seconds"], rows[1:]))
 
 
-def scale(_):
+def scale(arguments):
     def command(n_posts):
         shutil.rmtree(FOLDER / "out", ignore_errors=True)
         labels = FOLDER / f"labels-{n_posts}.csv"
         sociolect.correlate(posts=inputs.even(n_posts), labels=labels, ngrams=2, out=FOLDER / "out")
 
-    sizes, rows = (1_000_000, 10_000_000), []
+    sizes, rows = (arguments.posts, 10 * arguments.posts), []
     for n_posts in sizes:
         inputs.even(n_posts)
         scores = pd.DataFrame({"score": np.random.default_rng(0).normal(size=n_posts // 100)})
@@ -125,10 +125,19 @@ def scale(_):
     command(sizes[0])
     for n_posts in sizes:
         with peak_memory() as peaks:
-            taken = seconds(lambda n_posts=n_posts: command(n_posts))
-        rows.append([f"{n_posts:,}", f"{taken:.1f}", peaks["driver"], peaks["worker"]])
+            _, wall, cpu = timed(lambda n_posts=n_posts: command(n_posts))
+        rows.append([f"{n_posts:,}", wall, cpu, peaks["driver"], peaks["worker"]])
     print(
-        markdown(["`correlate --ngrams 2`, warm: tweets", "Seconds", "Driver's MiB", "A worker's MiB"], rows)
+        markdown(
+            [
+                "`correlate --ngrams 2`, warm: tweets",
+                "Seconds",
+                "CPU seconds",
+                "Driver's MiB",
+                "A worker's MiB",
+            ],
+            rows,
+        )
     )
 
 
@@ -155,6 +164,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=["peer", "targets", "scale"])
     parser.add_argument("--dlatk", type=Path, metavar="ENV")
     parser.add_argument("--bloggers", type=int, default=6000)
+    parser.add_argument("--posts", type=int, default=500_000, help="The smaller size for `scale`")
     arguments = parser.parse_args()
     for part in arguments.parts:
         if part in ("peer", "scale"):

@@ -18,7 +18,7 @@ import sociolect
 from sociolect.analysis.dictionaries.dictionary import Dictionary
 from sociolect.analysis.tokenized import tokenize
 from tests.benchmarks import inputs
-from tests.benchmarks.harness import WORK, corpora, markdown, peak_memory, seconds
+from tests.benchmarks.harness import WORK, corpora, markdown, peak_memory, timed
 
 N_ENTRIES, N_CATEGORIES = 10_000, 70
 PEER_USERS = 2000
@@ -92,15 +92,24 @@ def scale():
         shutil.rmtree(WORK / "timed", ignore_errors=True)
         sociolect.dictionary(posts=posts, dictionary=DIC, out=WORK / "timed")
 
-    folders = {n: inputs.even(n) for n in (1_000_000, 10_000_000)}
-    command(folders[1_000_000])
+    folders = {n: inputs.even(n) for n in (500_000, 5_000_000)}
+    command(folders[500_000])
     rows = []
     for n, folder in folders.items():
         with peak_memory() as peaks:
-            taken = seconds(lambda folder=folder: command(folder))
-        rows.append([f"{n:,}", f"{taken:.1f}", peaks["driver"], peaks["worker"]])
+            _, wall, cpu = timed(lambda folder=folder: command(folder))
+        rows.append([f"{n:,}", wall, cpu, peaks["driver"], peaks["worker"]])
     print(
-        markdown(["`dictionary`, warm: tweets", "Seconds", "Driver's peak MiB", "A worker's peak MiB"], rows)
+        markdown(
+            [
+                "`dictionary`, warm: tweets",
+                "Seconds",
+                "CPU seconds",
+                "Driver's peak MiB",
+                "A worker's peak MiB",
+            ],
+            rows,
+        )
     )
 
 

@@ -49,8 +49,11 @@ def tokenize(texts: pa.Array) -> Tokenized:
     parts = tokenize_verbatim(clean_texts(chunks.spellings))
     starts, n_words = _sum_chunks(chunks.ids, chunks.starts, parts.starts, parts.n_words)
     type_ids, attached = np.empty(starts[-1] + _AT_ONCE, np.int32), np.empty(starts[-1] + _AT_ONCE, bool)
-    padded = (np.pad(values, (0, _AT_ONCE)) for values in (parts.type_ids, parts.attached))
-    _copy_tokens(chunks.ids, parts.starts, *padded, type_ids, attached)
+    part_type_ids, part_attached = (
+        np.pad(parts.type_ids, (0, _AT_ONCE)),
+        np.pad(parts.attached, (0, _AT_ONCE)),
+    )
+    _copy_tokens(chunks.ids, parts.starts, part_type_ids, part_attached, type_ids, attached)
     return replace(
         parts, type_ids=type_ids[:-_AT_ONCE], attached=attached[:-_AT_ONCE], starts=starts, n_words=n_words
     )

@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 from sociolect.analysis.correlations.study import Correlations, Study
 from sociolect.analysis.spark.correlations import correlate_frame, load_study_labels
 from sociolect.analysis.spark.dictionaries import load_dictionary
+from sociolect.inputs.spark.labels import say_near_misses
 from sociolect.inputs.spark.posts import load_posts
 from sociolect.reporting.clouds import correlations_page
 from sociolect.runtime.progress import say
@@ -26,7 +27,9 @@ def correlate(spark: SparkSession, settings: CorrelateSettings, draft: Draft) ->
         dictionary = load_dictionary(spark, settings.dictionary, settings.dictionary_encoding)
     study = Study(labels, settings, targets, dictionary, settings.lang)
     with draft.step("counting and correlating"):
-        found = correlate_frame(load_posts(spark, settings, draft), study)
+        posts = load_posts(spark, settings, draft)
+        found = correlate_frame(posts, study)
+    say_near_misses(found.ids_without_posts, posts)
     draft.conclude()
     _record(found, draft)
     pq.write_table(found.table, file := io.BytesIO())

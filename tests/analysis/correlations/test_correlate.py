@@ -36,11 +36,14 @@ def test_the_command_gives_what_one_process_does(spark, files, tmp_path):
     assert frame.where("p_robust is null").count() == expected.table["p_robust"].null_count > 0
 
 
-def test_the_command_takes_a_dictionary(spark, files, tmp_path):
+def test_the_command_takes_a_dictionary_and_names_ids_that_nearly_match(spark, files, tmp_path, capsys):
+    labels = tmp_path / "labels.csv"
+    labels.write_text(files.labels.read_text().replace("synthetic-en-0-00001", "SYNTHETIC-en-0-00001"))
     (tmp_path / "own.dic").write_text("%\n1\tplaces\n%\ngarden*\t1\nriver\t1\n")
     arguments = {"targets": "extroverted", "controls": "Age Group", "lang": "en", "out": tmp_path / "out"}
-    sociolect.correlate(posts=files.posts, labels=files.labels, dictionary=tmp_path / "own.dic", **arguments)
+    sociolect.correlate(posts=files.posts, labels=labels, dictionary=tmp_path / "own.dic", **arguments)
     assert pq.read_table(tmp_path / "out")["feature"].to_pylist() == ["places"]
+    assert "SYNTHETIC-en-0-00001" in capsys.readouterr().err
 
 
 def test_errors_name_the_flag_and_the_ids(spark, files, tmp_path):

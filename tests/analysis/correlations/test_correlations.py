@@ -158,7 +158,7 @@ def test_having_nothing_to_test_is_explained(corpus):
         correlate(*corpus, min_words=5000)
     with pytest.raises(DataError, match="constant"):
         correlate(corpus[0], corpus[1].assign(flat=0.1), ["flat"])
-    with pytest.raises(DataError, match="none of its users has a post"):
+    with pytest.raises(DataError, match="none of its 200 user ids occurs in the posts"):
         correlate(corpus[0].assign(user_id="stranger"), corpus[1])
 
 

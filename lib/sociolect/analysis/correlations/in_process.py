@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from sociolect.analysis.correlations.passes import ENOUGH_SUPPORT, ROW, SUPPORT, USERS, add_to
 from sociolect.analysis.correlations.study import Correlations, Study, run_study
 from sociolect.analysis.threads import batches_by_user, in_threads
+from sociolect.inputs.id_lists import no_match_error
 from sociolect.text.batches import UserBatch, user_batch
 
 _ROWS_BETWEEN_MERGES = 2_000_000
@@ -23,6 +24,8 @@ def correlate_table(posts: pa.Table, study: Study) -> Correlations:
     posts = posts.append_column(ROW, rows.cast(pa.int64()))
     labelled = posts.filter(rows.is_valid()) if rows.null_count else posts
     batches = [user_batch(batch).capped(study.options.max_posts) for batch in batches_by_user(labelled)]
+    if not batches:
+        raise no_match_error(study.labels, posts["user_id"].unique().to_pylist())
     return run_study(study, _Threads(batches))
 
 

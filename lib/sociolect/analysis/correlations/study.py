@@ -52,6 +52,7 @@ class Correlations:
     n_labelled: int
     dropped_users: dict[str, int]
     """The labelled users who are in no sample, by reason."""
+    ids_without_posts: list[str]
     n_posts: int
     """Of labelled users."""
     n_posts_over_cap: int
@@ -99,8 +100,15 @@ def run_study(study: Study, passes: Passes) -> Correlations:
         for sample, sums in zip(cohort.samples, split_sums(totals[cohort.lang], cohort.samples), strict=True)
     ]
     n_posts = users["n_posts"].to_numpy()
-    over_cap = int((n_posts - options.max_posts).clip(0).sum())
-    return Correlations(findings, n_rows, dict(dropped), int(n_posts.sum()), over_cap, notes)
+    return Correlations(
+        findings=findings,
+        n_labelled=n_rows,
+        dropped_users=dict(dropped),
+        ids_without_posts=study.labels.table["user_id"].filter(n_words < 0).to_pylist(),
+        n_posts=int(n_posts.sum()),
+        n_posts_over_cap=int((n_posts - options.max_posts).clip(0).sum()),
+        notes=notes,
+    )
 
 
 def _languages(

@@ -156,7 +156,7 @@ def _match_sequences(
     best: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Offer each entry of several tokens to `best`, at the token where it counts. If it overlaps, add it at once."""
+    """Offer each entry of several tokens to `best`, where it counts. One that overlaps is added at once."""
     edges, _, last_entries, has_children = sequences
     following, leads, _, overlaps, weight_starts, columns, weights = entries
     pending = np.empty((len(last_entries), 2), np.int64)  # A stack of nodes, each with its next token.
