@@ -1,6 +1,8 @@
 """The bare encoder against its peers, without Spark, with each one's fidelity to float32 transformers.
 
 python -m tests.benchmarks.bench_encoder
+python -m tests.benchmarks.bench_encoder --encoder FacebookAI/roberta-base
+python -m tests.benchmarks.bench_encoder --compact
 python -m tests.benchmarks.bench_encoder --device cuda --random-weights --posts 200000
 """
 
@@ -20,20 +22,24 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
+from sociolect.encoder.architectures import WORDS as WORD_TABLE
+from sociolect.encoder.folder import HEAD_PARTS
+from sociolect.encoder.head import unit
 from sociolect.encoder.inference.cpu import has_int8
 from sociolect.encoder.inference.embedder import Embedder
 from sociolect.encoder.network import half_type
 from sociolect.encoder.sources import assemble
 from sociolect.encoder.tokens import TextTokenizer, load_tokenizer
-from sociolect.encoder.training.saving import save_encoder
-from sociolect.settings.encoder import ENGLISH_ENCODER, MAX_TOKENS
+from sociolect.encoder.training.branch import new_branch
+from sociolect.encoder.training.saving import narrowed, save_encoder
+from sociolect.settings.encoder import ENGLISH_ENCODER
 from sociolect.text.clean import clean_texts
 from tests.benchmarks.harness import CORES, corpora
 from tests.encoder.corpus import centred_cosine, reference_vectors
 from tests.encoder.tiny import write_random_encoder
 
 WORDS = [f"w{number}" for number in range(30_000)]
-COMPACT_LAYERS = 1
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 FIDELITY_POSTS = 2000
 
 
@@ -58,11 +64,33 @@ def ours(encoder, precision, device):
 def sentence_transformers(encoder, dtype, device):
     from sentence_transformers import SentenceTransformer, models
 
-    network = models.Transformer(str(encoder.folder), max_seq_length=MAX_TOKENS)
-    model = SentenceTransformer(
-        modules=[network, models.Pooling(encoder.config["dim"], "cls")], device=device
-    )
+    manifest = encoder.manifest
+    modules = [
+        models.Transformer(str(encoder.folder), max_seq_length=manifest.max_tokens),
+        models.Pooling(encoder.architecture.width, manifest.pooling),
+        *([models.Normalize()] if manifest.normalise else []),
+    ]
+    model = SentenceTransformer(modules=modules, device=device)
     return partial(model.to(dtype).encode, batch_size=32 if device == "cpu" else 1024)
+
+
+def static_model(encoder):
+    """model2vec on this encoder's vocabulary, 256 wide as its published models are."""
+    from model2vec import StaticModel
+
+    model = StaticModel(np.ascontiguousarray(encoder.weights()[WORD_TABLE][:, :256]), load_tokenizer(encoder))
+    return partial(model.encode, use_multiprocessing=False)
+
+
+def compact(encoder, folder, layers):
+    """An encoder of the shape that `run` fits. What its head and branch have learnt does not change its speed."""
+    head = (
+        np.zeros(encoder.architecture.width, np.float32),
+        np.eye(encoder.architecture.width, 256, dtype=np.float32),
+    )
+    weights = narrowed(encoder, 256) | dict(zip(HEAD_PARTS, head, strict=True)) | new_branch(256, 256, 0)
+    folder.mkdir()
+    return save_encoder(encoder, folder, weights, layers=layers, pooling="mean")
 
 
 def export_onnx(encoder, path):
@@ -88,7 +116,7 @@ def in_padded_batches(encoder, run):
 
     def embed(texts):
         tokens = tokenize(pa.array(texts))
-        vectors = np.empty((len(texts), encoder.config["dim"]), np.float32)
+        vectors = np.empty((len(texts), encoder.architecture.width), np.float32)
         for posts in tokens.batches(768):
             batch = tokens.take(posts)
             mask = np.arange(batch.lengths.max()) < batch.lengths[:, None]
@@ -121,24 +149,47 @@ def openvino(encoder, path):
     return in_padded_batches(encoder, lambda inputs: model(inputs)[0])
 
 
+def compact_rates(encoder, device, scratch, clock):
+    """Posts a second for the compact encoders and their peers. Each sees its tweets once, after a warm-up."""
+    (scratch / "minilm").mkdir()
+    minilm, half = assemble(MINILM, scratch / "minilm"), half_type(torch.device(device))
+    loaders = {
+        "sentence-transformers, DistilBERT": (partial(sentence_transformers, encoder, half, device), 1000),
+        "sentence-transformers, all-MiniLM-L6-v2": (
+            partial(sentence_transformers, minilm, half, device),
+            3000,
+        ),
+        "model2vec": (partial(static_model, encoder), 100_000),
+        "sociolect, --layers 0": (partial(ours, compact(encoder, scratch / "0", 0), "auto", device), 100_000),
+        "sociolect, `run`'s encoder": (
+            partial(ours, compact(encoder, scratch / "1", 1), "auto", device),
+            50_000,
+        ),
+    }
+    texts, rates = real_texts("pan17-en/train.parquet", 100_200), {}
+    for name, (load, count) in loaders.items():
+        torch.set_num_threads(CORES)
+        embed = load()
+        embed(texts[-200:])
+        started = clock()
+        embed(texts[:count])
+        rates[name] = count / (clock() - started)
+    return rates
+
+
 def contenders(encoder, device, scratch):
     """Each one's name, how to load it, and the encoder whose float32 vectors it should give."""
-    (scratch / "compact").mkdir()
-    compact = save_encoder(
-        encoder, scratch / "compact", encoder.weights(), layers=COMPACT_LAYERS, pooling="mean"
-    )
     yield "sociolect", partial(ours, encoder, "auto", device), encoder
     yield "sociolect, fp32", partial(ours, encoder, "fp32", device), encoder
     if device == "cpu" and has_int8():
         yield "sociolect, int8", partial(ours, encoder, "int8", device), encoder
-    yield f"sociolect, --layers {COMPACT_LAYERS}", partial(ours, compact, "auto", device), compact
     if find_spec("sentence_transformers"):
         # Emulated bfloat16 is many times slower than float32.
         halves = [half_type(torch.device(device)), *([] if device == "cpu" else [torch.float16])]
         for dtype in dict.fromkeys([torch.float32, *halves]):
             name = f"sentence-transformers, {str(dtype).removeprefix('torch.')}"
             yield name, partial(sentence_transformers, encoder, dtype, device), encoder
-    if device == "cpu":
+    if device == "cpu" and encoder.manifest.pooling == "cls":  # The exported graph ends at [CLS].
         path = export_onnx(encoder, scratch / "model.onnx")
         yield "ONNX Runtime, float32", partial(onnx_runtime, encoder, path, False), encoder
         yield "ONNX Runtime, int8", partial(onnx_runtime, encoder, path, True), encoder
@@ -153,10 +204,11 @@ def measure(encoder, samples, device, scratch, clock, seconds):
         embed = load()
         for corpus, texts in samples.items():
             if (source, corpus) not in references:
-                sample, pooling = texts[:FIDELITY_POSTS], source.manifest.pooling
-                references[source, corpus] = reference_vectors(
-                    source.folder, sample, MAX_TOKENS, pooling, device
+                manifest = source.manifest
+                plain = reference_vectors(
+                    source.folder, texts[:FIDELITY_POSTS], manifest.max_tokens, manifest.pooling, device
                 )
+                references[source, corpus] = unit(plain) if manifest.normalise else plain
             embed(texts[:16])
             passes = []
             while sum(passes) < seconds:  # The best pass counts: runtimes compile for each new shape.
@@ -173,6 +225,8 @@ def measure(encoder, samples, device, scratch, clock, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--encoder", default=ENGLISH_ENCODER, help="a name on the hub")
+    parser.add_argument("--compact", action="store_true", help="time the compact encoders and their peers")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--random-weights", action="store_true", help="with synthetic posts: needs no hub")
     parser.add_argument("--posts", type=int, default=640, help="tweets; a third as many Reddit posts")
@@ -189,15 +243,24 @@ def main():
             source = write_random_encoder(scratch / "random", dim=768, layers=6, heads=12, words=WORDS)
             samples = {"synthetic": synthetic_texts(options.posts)}
         else:
-            source = ENGLISH_ENCODER
+            source = options.encoder
             samples = {
                 "tweets": real_texts("pan17-en/train.parquet", options.posts),
                 "Reddit": real_texts("reddit/posts.parquet", options.posts // 3),
             }
         clock = time.process_time if options.cpu_time else time.perf_counter
-        results = measure(assemble(source, scratch), samples, options.device, scratch, clock, options.seconds)
+        encoder = assemble(source, scratch)
+        if options.compact:
+            rates = compact_rates(encoder, options.device, scratch, clock)
+        else:
+            results = measure(encoder, samples, options.device, scratch, clock, options.seconds)
 
     where = f"{CORES} cores" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
+    if options.compact:
+        print(f"| Encoder | Tweets/s, {where} | Times the first |\n|---|---|---|")
+        for name, rate in rates.items():
+            print(f"| {name} | {rate:,.0f} | {rate / next(iter(rates.values())):.1f} |")
+        return
     print(f"| Posts | Encoder | Posts/s, {where} | Centred cosine | Times the fastest peer at 0.99 |")
     print("|---|---|---|---|---|")
     for corpus, rows in results.groupby("corpus", sort=False):

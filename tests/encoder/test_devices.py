@@ -4,9 +4,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import torch
+from pyspark.sql import functions as F
 
-from sociolect import SociolectError
-from sociolect.runtime.devices import device_name
+import sociolect
+from sociolect import SettingsError, SociolectError
+from sociolect.encoder.spark.embedding import spread
+from sociolect.encoder.spark.finetuning import check_processes, on_own_gpu
+from sociolect.runtime import devices, gpus
+from sociolect.runtime.checkup import java_fix
+from sociolect.runtime.devices import Placement, device_name
 from tests.cluster.standalone import standalone
 
 ROOT = Path(__file__).parents[2]
@@ -45,6 +52,70 @@ def test_the_discovery_script(tmp_path, visible, found):
         {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
     )
     assert json.loads(subprocess.check_output([SCRIPT], env=env)) == {"name": "gpu", "addresses": found}
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="torch has a GPU")
+def test_a_gpu_that_torch_cannot_use_is_reported(tmp_path, monkeypatch, capsys):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: Made up (UUID: GPU-a)'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert (gpus.machine_device("auto"), capsys.readouterr().err) == ("cpu", "")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert (gpus.machine_device("cpu"), capsys.readouterr().err) == ("cpu", "")
+    assert gpus.machine_device("auto") == "cpu"
+    assert "a GPU that torch cannot use" in capsys.readouterr().err
+    with pytest.raises(SettingsError, match="--device is cuda"):
+        gpus.machine_device("cuda")
+
+
+def test_local_tasks_share_the_machines_gpus_two_to_each(spark):
+    placement = Placement(local_gpus=2)
+    rows = spread(spark.range(40), 10_000_000, placement)
+    tasks = (
+        rows.select(F.spark_partition_id(), F.udf(lambda _: placement.device())("id")).distinct().collect()
+    )
+    assert sorted(device for _, device in tasks) == ["cuda:0", "cuda:0", "cuda:1", "cuda:1"]
+
+
+def test_device_cpu_leaves_a_local_gpu_alone_and_processes_need_one_each(spark, monkeypatch):
+    monkeypatch.setattr(devices, "machine_gpus", lambda _: 1)
+    assert devices.place_tasks(spark, "auto").device() == "cuda:0"
+    assert devices.place_tasks(spark, "cpu").device() == "cpu"
+    with pytest.raises(SettingsError, match="a GPU of its own"):
+        check_processes(spark, 2, "auto")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="torch has a GPU")
+@pytest.mark.parametrize("command", [sociolect.embed, sociolect.train_encoder])
+def test_device_cuda_without_a_gpu_writes_nothing(spark, tiny, posts_file, tmp_path, command):
+    with pytest.raises(SettingsError, match="--device is cuda"):
+        command(spark=spark, posts=posts_file, encoder=tiny, out=tmp_path / "out", device="cuda")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("placement", "own"), [(Placement(local_gpus=2), "5"), (Placement(), "")])
+def test_a_training_task_names_its_gpu_and_restores_its_workers(monkeypatch, placement, own):
+    def task(_):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # As TorchDistributor does.
+        yield os.environ["SOCIOLECT_TASK_GPU"]
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
+    assert list(on_own_gpu(placement, task, None)) == [own]
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "5,7"
+
+
+@pytest.mark.parametrize(
+    ("java", "spark", "works"),
+    [
+        ("1.8.0_402", "3.5.1", False),
+        ("17.0.9", "3.5.1", True),
+        ("21", "3.5.1", False),
+        ("21-ea", "4.1.2", True),
+    ],
+)
+def test_doctor_knows_which_java_suits_which_spark(java, spark, works):
+    assert (java_fix(java, spark) is None) == works
 
 
 @pytest.mark.cluster

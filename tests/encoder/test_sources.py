@@ -108,6 +108,28 @@ def test_more_tokens_than_positions_are_refused(tiny, opened):
         opened(tiny, max_tokens=513)
 
 
+def test_a_partly_cached_encoder_is_completed_at_its_revision_or_refused(tiny, opened, tmp_path, monkeypatch):
+    whole = opened(tiny, pooling="mean")
+    cached = shutil.copytree(tiny, tmp_path / "abc123")  # As transformers leaves it: without the manifest.
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda _, name: str(cached / name))
+
+    def offline(name, **options):
+        raise huggingface_hub.errors.LocalEntryNotFoundError("incomplete")
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    with pytest.raises(SettingsError, match="could not be downloaded whole"):
+        opened("someone/tiny")
+
+    def download(name, allow_patterns, revision):
+        for file in whole.folder.iterdir():
+            if file.name in allow_patterns:
+                shutil.copyfile(file, tmp_path / revision / file.name)
+        return tmp_path / revision
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    assert opened("someone/tiny").id == whole.id
+
+
 def test_a_name_is_downloaded_or_else_an_error(tiny, opened, monkeypatch):
     def download(name, allow_patterns):
         if name != "someone/tiny":

@@ -7,7 +7,8 @@ from pyspark.sql import SparkSession
 from sociolect.encoder.folder import Encoder
 from sociolect.encoder.spark.choice import open_encoder
 from sociolect.errors import SociolectError
-from sociolect.runtime.checkup import Finding, check_executors, check_process
+from sociolect.runtime.checkup import Finding, check_executors, check_process, java_fix
+from sociolect.runtime.devices import Placement, place_tasks
 from sociolect.runtime.jvm import java_version
 from sociolect.runtime.progress import table
 from sociolect.runtime.shipping import ship
@@ -19,12 +20,16 @@ from sociolect.traits.storage.manifest import read_manifest
 def doctor(spark: SparkSession, settings: DoctorSettings) -> dict[str, Any]:
     """Check the driver, then the executors against it. `problems` counts the findings that have a fix."""
     java = java_version(spark)
-    too_old = int(java.split(".")[0]) < 17
     driver = [
-        Finding("java", java, "Install Java 17 or later, and set JAVA_HOME" if too_old else None),
+        Finding("java", java, java_fix(java, spark.version)),
         Finding("spark", spark.version),
         *check_process(),
     ]
+    try:
+        placement = place_tasks(spark, settings.device)
+    except SociolectError as error:
+        placement = Placement()
+        driver.append(Finding("--device", settings.device, str(error)))
     identifiers = {}
     try:
         if settings.model:
@@ -39,7 +44,7 @@ def doctor(spark: SparkSession, settings: DoctorSettings) -> dict[str, Any]:
             driver.append(Finding("encoder", opened.id))
     except SociolectError as error:
         driver.append(Finding("model files", "cannot be opened", str(error)))
-    machines = {"driver": driver, **check_executors(spark, driver, identifiers)}
+    machines = {"driver": driver, **check_executors(spark, driver, identifiers, placement)}
     return {
         "problems": sum(finding.fix is not None for findings in machines.values() for finding in findings),
         "machines": {

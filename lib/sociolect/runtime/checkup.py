@@ -8,7 +8,7 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import PackageNotFoundError, requires, version
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from sociolect.errors import SociolectError
-from sociolect.runtime.devices import task_device
+from sociolect.runtime.devices import Placement
+from sociolect.runtime.gpus import INSTALL, device_problem, has_nvidia_gpu
 from sociolect.runtime.jvm import task_slots
 from sociolect.runtime.session import plain_error
 from sociolect.version import VERSION
@@ -33,6 +34,16 @@ class Finding(NamedTuple):
     check: str
     found: str
     fix: str | None = None
+
+
+def java_fix(java: str, spark: str) -> str | None:
+    """What to do about these versions of Java and Spark, if they do not work together."""
+    major = int(re.split(r"\D", java)[0])
+    if major < 17:
+        return "Install Java 17, and set JAVA_HOME"
+    if major >= 21 and spark.startswith("3."):
+        return "Spark 3.5's Arrow fails from Java 21 on. Install Java 17, and set JAVA_HOME"
+    return None
 
 
 def check_process() -> list[Finding]:
@@ -59,15 +70,14 @@ def check_process() -> list[Finding]:
 
 
 def check_executors(
-    spark: SparkSession, driver: list[Finding], identifiers: Identifiers
+    spark: SparkSession, driver: list[Finding], identifiers: Identifiers, placement: Placement
 ) -> dict[str, list[Finding]]:
     """Each executor's findings. A version or an id that differs from the driver's is a problem."""
     expected = {finding.check: finding.found for finding in driver if finding.check != "temporary folder"}
 
     # A plain UDF, so that it runs even where pyarrow or pandas is what is missing.
     def examine(_: Any) -> str:
-
-        return examine_executor(identifiers)
+        return examine_executor(identifiers, placement)
 
     tasks = 2 * task_slots(spark)
     try:
@@ -93,10 +103,10 @@ def check_executors(
     return machines
 
 
-def examine_executor(identifiers: Identifiers) -> str:
+def examine_executor(identifiers: Identifiers, placement: Placement) -> str:
     """The executor's name and findings, as JSON."""
     time.sleep(0.5)  # Holds the slot, so that the other tasks go to the other executors.
-    findings = [*check_process(), *_check_device()]
+    findings = [*check_process(), _check_device(placement)]
     try:
         findings += [Finding(name, identify()) for name, identify in identifiers.items()]
     except (SociolectError, OSError) as error:
@@ -107,22 +117,19 @@ def examine_executor(identifiers: Identifiers) -> str:
     return json.dumps([f"executor {socket.gethostname()}:{os.getppid()}", findings])
 
 
-def _check_device() -> Iterator[Finding]:
+def _check_device(placement: Placement) -> Finding:
     try:
         import torch
 
-        device = task_device()
-        torch.zeros(1, device=device)
+        device = placement.device()
     except ImportError as error:
-        yield Finding("device", f"torch cannot be imported by {sys.executable}: {error}", _PACK)
-    except (SociolectError, RuntimeError, AssertionError) as error:
-        fix = (
-            "Install a CUDA build of torch and the NVIDIA driver, or remove the spark.*.resource.gpu settings"
-        )
-        yield Finding("device", f"the task's GPU cannot be used: {str(error).splitlines()[0]}", fix)
-    else:
-        idle = device == "cpu" and torch.cuda.is_available()
-        found = "cpu" if device == "cpu" else f"{device}, {torch.cuda.get_device_name(device)}"
-        yield Finding(
-            "device", found, "Spark gives tasks no GPU here: see conf/spark/gpu.conf" if idle else None
-        )
+        return Finding("device", f"torch cannot be imported by {sys.executable}: {error}", _PACK)
+    except SociolectError as error:
+        return Finding("device", "the task's GPU is not visible", str(error))
+    if device == "cpu" and (placement.cpu_chosen or not has_nvidia_gpu()):
+        return Finding("device", "cpu")
+    if problem := device_problem("cuda" if device == "cpu" else device):
+        return Finding("device", f"the GPU cannot be used: {problem}", f"{INSTALL}, or use --device cpu")
+    if device == "cpu":
+        return Finding("device", "cpu", "Spark gives tasks no GPU here: see conf/spark/gpu.conf")
+    return Finding("device", f"{device}, {torch.cuda.get_device_name(device)}")

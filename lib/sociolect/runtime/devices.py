@@ -25,6 +25,7 @@ class Placement:
     """Whether tasks use the GPUs that Spark gives them."""
     local_gpus: int = 0
     """The machine's GPUs that tasks share in local mode, where Spark schedules none."""
+    cpu_chosen: bool = False
 
     @property
     def has_gpus(self) -> bool:
@@ -48,6 +49,8 @@ class Placement:
 
 def place_tasks(spark: SparkSession, device: Device) -> Placement:
     """What --device means in this session."""
+    if device == "cpu":
+        return Placement(cpu_chosen=True)
     if is_local(spark):
         return Placement(local_gpus=machine_gpus(device))
     offered = float(spark.conf.get(TASK_GPUS, "0") or 0) > 0
@@ -55,7 +58,7 @@ def place_tasks(spark: SparkSession, device: Device) -> Placement:
         raise SettingsError(
             f"--device is cuda, and Spark gives tasks no GPU. Set {TASK_GPUS}, as conf/spark/gpu.conf does."
         )
-    return Placement(assigned=offered and device != "cpu")
+    return Placement(assigned=offered)
 
 
 def task_cores() -> int:
