@@ -4,16 +4,16 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from sociolect.analysis.spark.scoring_job import labels_of_run, scoring_record
 from sociolect.errors import SettingsError
 from sociolect.inputs.spark.labels import load_labels
 from sociolect.reporting.page import SIGNATURE
 from sociolect.reporting.spark import report_page
 from sociolect.runtime.commit import publish_file
-from sociolect.runtime.publishing import check_replacing, find_result, read_record
+from sociolect.runtime.publishing import check_replacing, find_result
 from sociolect.runtime.storage import locate
-from sociolect.settings.commands import resolve
-from sociolect.settings.inputs import LabelsOptions
 from sociolect.settings.results import ReportSettings
+from sociolect.traits.spark.stored import open_model
 
 
 def report(spark: SparkSession, settings: ReportSettings) -> dict[str, Any]:
@@ -23,22 +23,14 @@ def report(spark: SparkSession, settings: ReportSettings) -> dict[str, Any]:
         raise SettingsError(
             f"{out} exists and is not a report of sociolect's. Name a new .html file in --out."
         )
-    record, model, reading = read_record(place) or {}, settings.model, settings
-    if (
-        place.name == "profiles"
-        and (whole_run := read_record(place.parent))
-        and whole_run["command"] == "run"
-    ):
-        record = whole_run
-        model = model or (str(place.parent) if "model_id" in record else None)
-        if "labels" in record["inputs"] and not settings.labels:
-            theirs = {name: record["settings"][name] for name in LabelsOptions.model_fields}
-            theirs |= {
-                "labels": record["inputs"]["labels"]["location"],
-                "hash_user_ids": bool(theirs["hash_user_ids"]),
-            }
-            reading = resolve("report", dict(settings) | theirs)  # type: ignore[assignment]
-    labels = load_labels(spark, reading.labels, reading) if reading.labels else None
+    record, model = scoring_record(place), settings.model
+    if record.get("command") == "run" and "model_id" in record:
+        model = model or str(place.parent)
+    labels = None
+    if model and open_model(spark, model).manifest.format_version == 1:
+        labels = (
+            load_labels(spark, settings.labels, settings) if settings.labels else labels_of_run(place, record)
+        )
     page = report_page(place, model, labels, record, settings.title)
     if not (out.exists() and out.read_bytes() == page):
         if out.exists():

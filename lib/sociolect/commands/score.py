@@ -2,6 +2,7 @@
 
 from pyspark.sql import SparkSession
 
+from sociolect.analysis.spark.scoring_job import warn_if_unlike_training
 from sociolect.encoder.spark.stored import open_embeddings
 from sociolect.inputs.spark.posts import load_posts
 from sociolect.runtime.publishing import Draft, publishes
@@ -16,3 +17,4 @@ def score(spark: SparkSession, settings: ScoreSettings, draft: Draft) -> None:
     model = open_model(spark, settings.model)
     embeddings = open_embeddings(spark, settings.embeddings) if settings.embeddings else None
     write_profiles(load_posts(spark, settings, draft), model, embeddings, settings, settings.lang, draft)
+    warn_if_unlike_training(model, draft)

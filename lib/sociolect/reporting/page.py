@@ -4,12 +4,25 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sociolect.reporting.plots import trust_plots
+from sociolect.reporting.card import describe_grouping
+from sociolect.reporting.plots import calibration_plot, words_plot
+from sociolect.reporting.sections import LanguageSection, language_section
 from sociolect.reporting.templating import templates
 from sociolect.tables import SMALLEST_GROUP, Status
+from sociolect.traits.assess.metrics import TITLES
 from sociolect.traits.storage.manifest import ModelManifest
 
 SIGNATURE = '<meta name="generator" content="sociolect">'
+
+
+@dataclass(frozen=True)
+class UserCount:
+    """The users of one language and status."""
+
+    lang: str
+    status: str
+    users: int
+    word_quartiles: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -17,26 +30,29 @@ class Findings:
     """All that a report shows."""
 
     title: str
-    users: list[dict[str, Any]]
-    """Counts by language and status."""
+    users: list[UserCount]
     record: dict[str, Any]
     """The record of the job that wrote the profiles; empty if they have none."""
     model: ModelManifest | None
-    predictions: dict[str, dict[str, Any]]
-    """A summary for each language that has enough scored users."""
-    without_labelled: bool
-    """Whether those summaries leave out the users who have labels."""
+    estimates: list[dict[str, Any]]
+    """The rows of the estimates table, by `lang`."""
+    without_labelled: bool = False
+    """Whether the estimates leave out the training users, whom a model of format 1 scores in sample."""
 
 
 def render_page(findings: Findings) -> str:
     environment = templates()
-    environment.globals.update(smallest=SMALLEST_GROUP, plots=trust_plots, zip=zip)
-    environment.filters.update(count="{:,}".format, number="{:.3f}".format, percent="{:.1%}".format)
+    environment.globals.update(
+        smallest=SMALLEST_GROUP, titles=TITLES, calibration_plot=calibration_plot, words_plot=words_plot
+    )
+    environment.filters.update(
+        count="{:,}".format, number="{:.3f}".format, percent="{:.1%}".format, grouping=describe_grouping
+    )
     statuses: Counter[str] = Counter(dict.fromkeys(Status, 0))
     languages: Counter[str] = Counter()
     for row in findings.users:
-        statuses[row["status"]] += row["users"]
-        languages[row["lang"]] += row["users"]
+        statuses[row.status] += row.users
+        languages[row.lang] += row.users
     shown = {
         lang: n
         for lang, n in sorted(languages.items(), key=lambda item: (-item[1], item[0]))
@@ -49,8 +65,24 @@ def render_page(findings: Findings) -> str:
         languages=shown,
         other_languages=languages.total() - sum(shown.values()),
         posts=findings.record.get("counts", {}).get("posts"),
-        drift=findings.record.get("drift", {}),
         model=findings.model,
         without_labelled=findings.without_labelled,
-        predictions=findings.predictions,
+        sections=_sections(findings),
     )
+
+
+def _sections(findings: Findings) -> list[LanguageSection]:
+    """One for each of the model's languages, the one with the most scored users first."""
+    scored = {row.lang: row for row in findings.users if row.status == Status.SCORED}
+    sections = [
+        language_section(
+            lang,
+            figures,
+            scored[lang].users if lang in scored else 0,
+            scored[lang].word_quartiles if lang in scored else (),
+            findings.record.get("drift", {}).get(lang),
+            [row for row in findings.estimates if row["lang"] == lang],
+        )
+        for lang, figures in (findings.model.figures if findings.model else {}).items()
+    ]
+    return sorted(sections, key=lambda section: -section.scored)

@@ -1,19 +1,19 @@
-"""What a report needs to know of a profiles table: counts and means, and nothing of any one user."""
-
-from typing import Any
+"""What a report needs to know of a profiles table: counts and estimates, and nothing of any one user."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from sociolect.analysis.estimates.unlike import unlike_training_line
+from sociolect.analysis.spark.scoring_job import estimates_by_language
 from sociolect.errors import SettingsError
 from sociolect.inputs.spark.labels import of_users
 from sociolect.reporting.card import model_card, summary_lines
-from sociolect.reporting.page import Findings, render_page
+from sociolect.reporting.page import Findings, UserCount, render_page
 from sociolect.runtime.parquet import read_table
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft, RunRecord
 from sociolect.runtime.storage import Place
-from sociolect.tables import PROFILES_OF_ANY_FORMAT, SMALLEST_GROUP, Labels, Status
+from sociolect.tables import PROFILES_OF_ANY_FORMAT, Labels
 from sociolect.traits.spark.stored import open_model
 from sociolect.traits.storage.manifest import CARD, ModelManifest
 
@@ -26,35 +26,36 @@ def write_card(manifest: ModelManifest, draft: Draft) -> None:
             say(line)
 
 
-def count_users(profiles: DataFrame) -> list[dict[str, Any]]:
-    """Users and posts, by language, status and model."""
-    groups = profiles.groupBy("lang", "status", "model_id")
-    rows = groups.agg(F.count("*").alias("users"), F.sum("n_posts").alias("posts")).collect()
-    return [row.asDict() for row in rows]
-
-
-def summarise_predictions(profiles: DataFrame, lang: str) -> dict[str, Any]:
-    """For one language's scored users: their words' quartiles."""
-    scored = profiles.where((F.col("lang") == lang) & (F.col("status") == Status.SCORED.value))
-    return {"word_quartiles": scored.agg(F.percentile("n_words", [0.25, 0.5, 0.75])).collect()[0][0]}
-
-
 def report_page(
     place: Place, model: str | None, labels: Labels | None, record: RunRecord, title: str
 ) -> bytes:
-    """The page on the profiles at `place`, which the job of `record` wrote."""
+    """The page on the profiles at `place`, which the job of `record` wrote. `labels` are the training labels.
+
+    If the users are unlike the training users, the terminal is told too.
+    """
     profiles = read_table(place, PROFILES_OF_ANY_FORMAT, "profiles")
-    manifest = open_model(place.spark, model).manifest if model else None
-    users, predictions = count_users(profiles), {}
-    for row in users:
-        if manifest and row["model_id"] != manifest.model_id:
+    if not model:
+        return render_page(Findings(title, _count_users(place, profiles, None), record, None, [])).encode()
+    stored, drift = open_model(place.spark, model), record.get("drift", {})
+    users = _count_users(place, profiles, stored.manifest)
+    seen = labels if stored.manifest.format_version == 1 else None
+    unseen = of_users(profiles, seen.table["user_id"], "left_anti") if seen else profiles
+    estimates = estimates_by_language(unseen, stored, drift)
+    if line := unlike_training_line(estimates, drift):
+        say(line)
+    return render_page(Findings(title, users, record, stored.manifest, estimates, seen is not None)).encode()
+
+
+def _count_users(place: Place, profiles: DataFrame, manifest: ModelManifest | None) -> list[UserCount]:
+    groups = profiles.groupBy("lang", "status", "model_id")
+    counts = []
+    for lang, status, model_id, users, quartiles in groups.agg(
+        F.count("*"), F.percentile("n_words", [0.25, 0.5, 0.75])
+    ).collect():
+        if manifest and model_id != manifest.model_id:
             raise SettingsError(
-                f"{place} was scored by the model {row['model_id']}, and --model is {manifest.model_id}. "
+                f"{place} was scored by the model {model_id}, and --model is {manifest.model_id}. "
                 "Give the model that made the profiles."
             )
-    if manifest:
-        unseen = of_users(profiles, labels.table["user_id"], "left_anti") if labels else profiles
-        for row in count_users(unseen) if labels else users:
-            if row["status"] == Status.SCORED and row["users"] >= SMALLEST_GROUP:
-                predictions[row["lang"]] = summarise_predictions(unseen, row["lang"])
-    return render_page(Findings(title, users, record, manifest, predictions, labels is not None)).encode()
+        counts.append(UserCount(lang, status, users, tuple(quartiles)))
+    return counts

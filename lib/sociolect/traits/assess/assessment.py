@@ -13,7 +13,7 @@ from sociolect.traits.assess.calibration import Calibration, Trials, calibrate
 from sociolect.traits.assess.figures import LabelSummary, TargetFigures
 from sociolect.traits.assess.folds import Splits
 from sociolect.traits.assess.metrics import Bootstrap, measure, measure_recalls
-from sociolect.traits.assess.reference import Reference, fit_reference
+from sociolect.traits.assess.reference import Predictions, Reference, fit_reference
 from sociolect.traits.assess.verdict import judge
 from sociolect.traits.labels import TargetLabels
 
@@ -77,12 +77,14 @@ def assess(
         subgroups=breakdowns.subgroups(targets),
         curve=breakdowns.curve(),
     )
+    # Estimates compare new users with these, so both have the same calibration.
+    calibration = fit(sample, labels, n_groups)
+    as_new = labels.predictions(calibration.apply(trials.scores, trials.words))
+    rows = Predictions(as_new, trials.words, truth, groups[trials.users])
     return Assessment(
-        fit(sample, labels, n_groups),
+        calibration,
         tuple(fold_calibrations),
-        fit_reference(
-            predictions, truth, trials.words, groups[trials.users], trials.is_whole, shareable=shareable
-        ),
+        fit_reference(rows.take(trials.is_whole), rows.take(~trials.is_whole)),
         _with_metrics(
             figures, truth[trials.is_whole], predictions[trials.is_whole], groups[whole.users], shareable
         ),

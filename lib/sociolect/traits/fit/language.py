@@ -8,7 +8,7 @@ import numpy as np
 from sociolect.settings.traits import LearningOptions
 from sociolect.tables import SMALLEST_GROUP
 from sociolect.traits.assess.assessment import assess
-from sociolect.traits.assess.drift import fit_markers
+from sociolect.traits.assess.drift import Markers, fit_markers, log_post_lengths
 from sociolect.traits.assess.explanation import Explanation, shared_words
 from sociolect.traits.assess.figures import Grouping, LanguageFigures, TargetFigures
 from sociolect.traits.fit.corpus import Corpus
@@ -77,12 +77,11 @@ def train_language(
     quartiles = np.quantile(tested.words, [0.25, 0.5, 0.75])
     # However few words that is, users who wrote as much as the training users did are scored.
     min_words = int(np.clip(quartiles[0] // 2, 1, _FEWEST_WORDS))
-    families = corpus.featuriser.ranges
     model = LanguageModel(
         fitted.scorer,
         tuple(heads),
         min_words,
-        fit_markers(sample.features, families.get("words") or next(iter(families.values()))),
+        _markers(corpus, sample, targets),
         _members(corpus, plan, has_label),
         tuple(map(FoldModel, fitted.fold_scorers, zip(*fold_calibrations, strict=True))),
     )
@@ -130,6 +129,18 @@ def _explained(
         if size < SMALLEST_GROUP:  # Its words would describe those few people.
             del words[name]
     return replace(figures, families=explanation.families(outputs), words=words)
+
+
+def _markers(corpus: Corpus, sample: Sample, targets: Sequence[TargetLabels]) -> Markers:
+    families, max_posts = corpus.featuriser.ranges, corpus.featuriser.max_posts
+    markers = fit_markers(
+        sample.features,
+        families.get("words") or next(iter(families.values())),
+        [replace(labels, values=labels.values[sample.positions]) for labels in targets],
+    )
+    lengths = np.concatenate(list(corpus.map(lambda part: log_post_lengths(part.shard.summary, max_posts))))
+    # Sorted, so that the sum does not depend on how the users were partitioned.
+    return replace(markers, log_post_length=float(np.sort(lengths).mean()))
 
 
 def _members(corpus: Corpus, plan: Plan, has_label: np.ndarray) -> Members:

@@ -111,7 +111,7 @@ def _conclude(
         return
     manifest = stored.manifest
     drift = {
-        lang: {"users": n, "drift": model.markers.drift(totals["markers", lang] / n)}
+        lang: model.markers.measure(totals["markers", lang], n)
         for lang, model in load_models(stored.folder, manifest.model_id).items()
         if (n := totals.get(("scored", lang)))
     }

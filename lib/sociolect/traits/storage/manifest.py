@@ -34,6 +34,7 @@ class ModelManifest:
     shareable: bool
     user_id_key: str | None
     """Names the key with which the training users' ids were hashed."""
+    format_version: int = FORMAT_VERSION
 
 
 def write_manifest(folder: Path, content: dict[str, Any]) -> None:
@@ -85,6 +86,7 @@ def _as_manifest(content: dict[str, Any]) -> ModelManifest:
         languages=content["languages"],
         shareable=content.get("shareable", False),
         user_id_key=content.get("user_id_key"),
+        format_version=content["format_version"],
     )
 
 

@@ -14,7 +14,7 @@ from sociolect.tables import Target
 from sociolect.traits.assess import figures
 from sociolect.traits.assess.calibration import Calibration
 from sociolect.traits.assess.drift import Markers
-from sociolect.traits.assess.reference import Reference
+from sociolect.traits.assess.reference import Basis, Reference
 from sociolect.traits.linear import Block, CountInput, EmbeddingInput, LinearMap
 from sociolect.traits.members import Members
 from sociolect.traits.model import FoldModel, Head, LanguageModel
@@ -41,8 +41,12 @@ SCHEMA: dict[str, tuple[type, dict[str, str]]] = {
         Calibration,
         _keys("log_words origin gains offsets half_widths limits predictions width_factors"),
     ),
-    "markers": (Markers, _keys("weighting expected")),
-    "reference": (Reference, _keys("predictions labels words groups is_whole")),
+    "markers": (Markers, _keys("weighting expected tolerance log_post_length")),
+    "reference": (
+        Reference,
+        _keys("basis from_words users counts means smoothed covariances spreads design_effect values limits"),
+    ),
+    "basis": (Basis, _keys("kind matrix")),
     "language_figures": (
         figures.LanguageFigures,
         _keys("users added_users grouping word_quartiles min_words targets solver held_out recovery"),

@@ -1,0 +1,1 @@
+"""Class shares and means of groups of users, with intervals, from their profiles."""
