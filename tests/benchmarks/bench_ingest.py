@@ -12,17 +12,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
 from pyspark.sql import functions as F
 
 import sociolect
+from sociolect.inputs.local import frame_posts
 from sociolect.runtime.session import start
+from sociolect.settings.inputs import PostsOptions
 from tests.benchmarks.harness import corpora, timed
 
 REDDIT_SCHEMA = "author string, id string, link_id string, created_utc long, body string"
+PLAIN_NAMES = "user_id,post_id,thread_id,created_at,text"
 STREAM = """
 import sys
 from sociolect.inputs.posts import read_records
@@ -79,14 +85,19 @@ def against_spark(spark, folder, count, runs):
             as_json.write(json.dumps(comment, separators=(",", ":")) + "\n")
             if n < count // 4:
                 writer.writerow([comment[name] for name in names])
+    plain, parquet = folder / "plain.csv", folder / "plain.parquet"
+    plain.write_bytes(table.read_bytes().replace(",".join(names).encode(), PLAIN_NAMES.encode(), 1))
     read = spark.read.schema(REDDIT_SCHEMA)
+    read.json(str(lines)).toDF(*PLAIN_NAMES.split(",")).write.parquet(str(parquet))
+
+    def from_csv(path):
+        return read.csv(str(path), header=True, multiLine=True, escape='"')
+
     cases = [
         (f"{count:,} Reddit records, JSON Lines", lines, lambda: read.json(str(lines))),
-        (
-            f"{count // 4:,} rows, CSV",
-            table,
-            lambda: read.csv(str(table), header=True, multiLine=True, escape='"'),
-        ),
+        (f"{count // 4:,} Reddit records, CSV", table, lambda: from_csv(table)),
+        (f"{count // 4:,} plain rows, CSV", plain, lambda: from_csv(plain)),
+        (f"{count:,} plain rows, Parquet", parquet, lambda: spark.read.parquet(str(parquet)).toDF(*names)),
     ]
     print(
         "| Input | ingest, s (CPU s) | Spark's reader with a schema, s (CPU s) | Ratio |\n|---|---|---|---|"
@@ -116,6 +127,17 @@ def small_files(spark, folder, runs):
     print(f"| 10,000 XML files of 10 posts | {wall:.1f} ({cpu:.1f}) | | |")
 
 
+def frames(folder, runs):
+    """A caller's frame to the posts table, in this process."""
+    table = pq.read_table(folder / "plain.parquet")
+    print(f"\n| Frame of {len(table):,} rows | Two columns, s (CPU s) | With ids and times |\n|---|---|---|")
+    for name, convert in {"Arrow": pa.table, "pandas": pa.Table.to_pandas, "Polars": pl.from_arrow}.items():
+        given = [convert(table.select(["user_id", "text"])), convert(table)]
+        jobs = [partial(frame_posts, frame, PostsOptions(posts="posts")) for frame in given]
+        cells = [f"{wall:.2f} ({cpu:.2f})" for wall, cpu in best(jobs, folder / "out", runs)]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
 def memory(lines, folder):
     """The peak of a process that does what a task does with an archive. It grows only to fill the window."""
     print("\n| .zst | Window, MiB | Decompressed, MiB | Reader's peak memory, MiB |\n|---|---|---|---|")
@@ -142,6 +164,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         lines = against_spark(spark, Path(name), given.records, given.runs)
         small_files(spark, Path(name), given.runs)
+        frames(Path(name), given.runs)
         memory(lines, Path(name))
 
 

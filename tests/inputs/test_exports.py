@@ -90,6 +90,30 @@ def test_samples(name):
         assert all(row["created_at"] for row in rows)
 
 
+@pytest.mark.parametrize("name", ["exports/twarc-csv.csv", "exports/reddit-submissions.csv"])
+@pytest.mark.parametrize(
+    "respell", [str.upper, lambda header: header.replace("_", " ").title().replace(",", " ,")]
+)
+def test_a_platform_is_known_however_the_header_is_spelled(write, name, respell):
+    header, rows = (SAMPLES / name).read_text().split("\n", 1)
+    assert read(write("a.csv", f"{respell(header)}\n{rows}")) == read(SAMPLES / name)
+
+
+def test_a_threads_title_is_not_taken_for_a_comment(write):
+    assert texts(read(write("a.csv", "author,subreddit,title,message\na,x,theirs,mine\n"))[0]) == [
+        ("a", "mine")
+    ]
+
+
+def test_comments_under_one_post_are_not_copies_of_it(write):
+    rows, _ = read(write("a.csv", "user,post_id,comment_id,text\na,p,1,x\na,p,2,y\n"))
+    assert [(row["post_id"], row["thread_id"]) for row in rows] == [("1", "p"), ("2", "p")]
+
+
+def test_a_table_of_ones_own_with_a_platforms_names_is_a_plain_table(write):
+    assert texts(read(write("a.csv", "did,rkey,time_us,text\ndid:plc:a,k,1,x\n"))[0]) == [("did:plc:a", "x")]
+
+
 def test_a_flag_for_a_column_keeps_the_platforms_rules(write):
     twarc = SAMPLES / "exports/twarc-csv.csv"
     rows, dropped = read(twarc, user_column="author.username", text_column="text")

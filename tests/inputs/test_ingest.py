@@ -267,6 +267,9 @@ def test_our_own_table_is_read_as_it_is(load, write, tmp_path):
     posts, _ = load(tmp_path / "own")
     assert posts.columns == [*POSTS.names, "tokens"]
     assert [(row.text, row.tokens) for row in posts.collect()] == [("&amp;", ["x"]), ("[deleted]", [])]
+    write("own/lost.parquet", "")
+    with pytest.raises(DataError, match=r"lost\.parquet is truncated"):
+        load(tmp_path / "own")
 
 
 GOOD = '{"user": "a", "text": "x"}\n'

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import product
 
 from sociolect.errors import DataError
@@ -54,6 +55,7 @@ _RANKS = {role: [set(rank.split()) for rank in ranks] for role, ranks in _NAMES.
 _MOST_LISTED = 30
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without what people vary: case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -101,6 +103,10 @@ def find_columns(
     """
     taken = {at for role, name in chosen.items() for at in candidates(names, role, name)}
     free = ["" if at in taken else name for at, name in enumerate(names)]
+    if "post_id" not in chosen and {"postid", "commentid"} <= set(map(key, free)):
+        # In a table of comments, the post is what they are under.
+        thread = "threadid" if not candidates(free, "thread_id") else ""
+        free = [thread if key(name) == "postid" else name for name in free]
     columns, doubts = {}, []
     for role, flag in FLAGS.items():
         name, offered = chosen.get(role), names if role in chosen else free

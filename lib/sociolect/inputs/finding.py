@@ -13,7 +13,7 @@ from sociolect.inputs.posts import PARQUET_MAGIC, Open, Preview, preview
 from sociolect.inputs.records import Reading
 from sociolect.inputs.streams import explained
 from sociolect.inputs.text_files import are_prose
-from sociolect.runtime.files import File
+from sociolect.runtime.files import File, refuse_empty
 from sociolect.settings.inputs import ID_KEY_VARIABLE, PostsOptions
 
 ID_KEY_ENTRY = "user_id_key"
@@ -101,11 +101,7 @@ def label_files(location: str, files: Iterable[File]) -> list[File]:
 def post_files(location: str, everything: Sequence[File], open_file: Open, reading: Reading) -> PostFiles:
     """Sort out what lies at `location`, and settle what is the same for all of its files."""
     files = [file for file in without_paperwork(location, everything) if not _is_truth(file, everything)]
-    for file in files:
-        if not file.size and file.location.endswith((".parquet", ".xlsx", *ARCHIVES)):
-            raise DataError(
-                f"{file.location} is truncated: it has no bytes at all. Copy it again, or remove it."
-            )
+    refuse_empty(files, (".parquet", ".xlsx", *ARCHIVES))
     files = [file for file in files if file.size]
     if not files:
         raise DataError(f"{location} is empty: it holds no posts.")

@@ -6,13 +6,12 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from sociolect.errors import DataError
 from sociolect.inputs.records import MAX_RECORD_BYTES
-from sociolect.inputs.streams import Content
+from sociolect.inputs.streams import BLOCK_BYTES, Content
 
 HEADER_WITHIN_ROWS = 50
 MAX_WORKBOOK_BYTES = 512 * 2**20
@@ -121,12 +120,19 @@ def read_workbook(content: Content, is_header: IsHeader) -> Grid:
 
 
 def _lines(content: Content) -> Iterator[str]:
-    for line in iter(partial(content.text().readline, MAX_RECORD_BYTES + 1), ""):
-        if len(line) > MAX_RECORD_BYTES:
-            raise DataError(
-                f"{content.name} has a line of over {MAX_RECORD_BYTES >> 20} MiB. Remove or split it."
-            )
-        yield line
+    """Read a block at a time, which is faster than a line at a time."""
+    stream = content.text()
+
+    def blocks() -> Iterator[io.StringIO]:
+        while text := stream.read(BLOCK_BYTES):
+            rest = stream.readline(MAX_RECORD_BYTES + 1)
+            if len(text) - text.rfind("\n") - 1 + len(rest) > MAX_RECORD_BYTES:
+                raise DataError(
+                    f"{content.name} has a line of over {MAX_RECORD_BYTES >> 20} MiB. Remove or split it."
+                )
+            yield io.StringIO(text + rest, newline="")
+
+    return chain.from_iterable(blocks())
 
 
 def _delimited_rows(lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[Row]:

@@ -15,7 +15,7 @@ from sociolect.inputs.columns import (
     is_unsure_id,
     key,
 )
-from sociolect.inputs.nesting import nester
+from sociolect.inputs.nesting import field_name, nester
 from sociolect.inputs.platforms import PLATFORMS
 from sociolect.inputs.records import UNSURE_ID, Reading
 
@@ -69,7 +69,7 @@ class Layout:
         roots = {name.partition(".")[0] for name in self.columns.values() if name not in names}
         own = PLATFORMS[self.platform].__struct_encode_fields__ if self.platform else ()
         wanted = {*self.columns.values(), *roots}
-        return [name for name in names if name in wanted or name.partition(".")[0] in own]
+        return [name for name in names if name in wanted or _root(name) in own]
 
 
 def platform_of(values: Iterable[Any], reading: Reading) -> str | None:
@@ -102,7 +102,8 @@ def find_layout(source: str, head: Head, reading: Reading) -> Layout:
     """Columns' names decide where they can, so that most tables need no look at their rows."""
     platform = platform_of([_skeleton([*head.names, *head.paths])], reading)
     if not platform and (
-        {"id", "author_id"} <= set(head.names) or not has_required_columns(reading, head.names)
+        {"id", "author_id"} <= set(map(field_name, head.names))
+        or not has_required_columns(reading, head.names)
     ):
         platform = platform_of(map(nester(head.names), head.rows()), reading)
     return layout_for(source, head, reading, platform)
@@ -122,11 +123,11 @@ def layout_for(source: str, head: Head, reading: Reading, platform: str | None) 
 
     own = PLATFORMS[platform].__struct_encode_fields__
     found, _ = find_columns(source, names, chosen, needed=())
-    overriding = {role for role in chosen if role != "text" or found[role] not in _WHOLE_TEXTS}
+    overriding = {role for role in chosen if role != "text" or field_name(found[role]) not in _WHOLE_TEXTS}
     columns = {
         role: name
         for role, name in found.items()
-        if role in overriding or (role in FLAGS and role != "text" and name.partition(".")[0] not in own)
+        if role in overriding or (role in FLAGS and role != "text" and _root(name) not in own)
     }
     # A researcher's own id for the user, which the labels will have too.
     if "user_id" in columns and key(columns["user_id"]) != "authorid":
@@ -140,6 +141,10 @@ def time_column(layout: Layout, names: Sequence[str]) -> str | None:
     """The column whose first values settle the order of day and month."""
     own = [names[at] for at in candidates(names, "created_at")] if layout.platform else []
     return layout.columns.get("created_at", own[0] if own else None)
+
+
+def _root(name: str) -> str:
+    return field_name(name).partition(".")[0]
 
 
 def _skeleton(names: Sequence[str]) -> dict[str, Any]:

@@ -6,8 +6,10 @@ hold JSON or Python's spelling of it.
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
 from sociolect.inputs.ids import NO_ID
@@ -17,6 +19,17 @@ _USER_NAMES = {"author", "user", "acct", "username", "screen_name"}
 _MISSING = NO_ID | {"NaT"}
 
 
+@lru_cache(maxsize=4096)
+def field_name(header: str) -> str:
+    """A header as an API spells it. Warehouses and people write author_id as AUTHOR_ID or Author Id."""
+    parts = [re.sub(r"\s+", "_", part.strip()) for part in header.split(".")]
+    capitalised = [re.sub("(?<=[a-z])(?=[A-Z])", "_", part).lower() for part in parts]
+    return ".".join(
+        snake if part.lstrip("_")[:1].isupper() else part
+        for part, snake in zip(parts, capitalised, strict=True)
+    )
+
+
 def nester(
     names: Sequence[str], used: Collection[str] | None = None
 ) -> Callable[[Sequence[Any]], dict[str, Any]]:
@@ -24,23 +37,23 @@ def nester(
     plan = []
     for at, name in enumerate(names):
         if used is None or name in used:
-            *parents, leaf = name.split(".")
-            plan.append((at, parents, leaf, leaf in _TEXTS, () if leaf in _USER_NAMES else _MISSING))
+            *parents, leaf = field_name(name).split(".")
+            plan.append(
+                (at, parents, leaf, leaf in _TEXTS, {""} if leaf in _TEXTS | _USER_NAMES else _MISSING)
+            )
 
     def nested(cells: Sequence[Any]) -> dict[str, Any]:
         record: dict[str, Any] = {}
         for at, parents, leaf, is_text, missing in plan:
             value = cells[at]
             if type(value) is not str:
-                if (value := _without_nulls(value)) is None:
-                    continue
-            elif not value:
+                value = _without_nulls(value)
+            elif not is_text and value[:1] in "[{":
+                value = _parsed(value) if value else None
+            elif value in missing:
                 continue
-            elif not is_text:
-                if value in missing:
-                    continue
-                if value[0] in "[{" and (value := _parsed(value)) is None:
-                    continue
+            if value is None:
+                continue
             fields = record
             for parent in parents:
                 if type(fields.get(parent)) is not dict:
@@ -58,7 +71,7 @@ def field_at(record: dict[str, Any], path: str) -> Any:
     if path in record:
         return record[path]
     value: Any = record
-    for name in path.split("."):
+    for name in field_name(path).split("."):
         value = value.get(name) if isinstance(value, dict) else None
     return value
 

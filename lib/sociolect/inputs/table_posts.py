@@ -32,7 +32,7 @@ from sociolect.inputs.layout import (
     layout_for,
     time_column,
 )
-from sociolect.inputs.nesting import field_at, flattened, nester
+from sociolect.inputs.nesting import field_at, field_name, flattened, nester
 from sociolect.inputs.platforms import PLATFORMS
 from sociolect.inputs.platforms.twitter import TWARC_CSV_COLUMN
 from sociolect.inputs.records import ACCOUNT, UNSURE_ID, WITHDRAWAL, Reading, Reason, Record
@@ -81,7 +81,7 @@ def row_reader(source: str, names: Sequence[str], layout: Layout, order: str, re
     """What makes records of a row that has a cell for each of `names`."""
     if layout.platform:
         nested, read = nester(names, layout.used(names)), platform_reader(layout, order)
-        if TWARC_CSV_COLUMN in names:
+        if TWARC_CSV_COLUMN in map(field_name, names):
             return lambda cells: read(_with_line_breaks(nested(cells)))
         return lambda cells: read(nested(cells))
     pick = itemgetter(
@@ -132,7 +132,10 @@ def _complete(record: Record, fields: dict[str, Any], layout: Layout, roles: lis
     if record.version == UNSURE_ID and (record.post_id is None or "post_id" in layout.overriding):
         record.version = None
     for role in roles:
-        if role in layout.overriding or getattr(record, role) is None:
+        is_unknown = getattr(record, role) is None or (
+            role == "thread_id" and record.thread_id == record.post_id
+        )
+        if role in layout.overriding or (is_unknown and getattr(plain, role) is not None):
             setattr(record, role, getattr(plain, role))
 
 

@@ -170,8 +170,8 @@ def _numbers(source: str, name: str, cells: Cells, decimal_mark: str) -> list[fl
                 raise ValueError
         except ValueError:
             raise DataError(
-                f'{source}: "{name}" is numeric, but one of its values is "{str(cell)[:40]}", which is no '
-                f"number below {_LARGEST:.0e}. Correct that cell, declare it with --missing, leave the column "
+                f'{source}: "{name}" is numeric, but one of its values is "{str(cell)[:40]}". A label must be a '
+                f"number, and below {_LARGEST:.0e}. Correct that cell, declare it with --missing, leave the column "
                 f"out of --targets, or add --kinds {name}=categorical."
             ) from None
     return numbers

@@ -46,6 +46,10 @@ def microseconds(value: object, date_order: str = "auto") -> int | None:
 
 def moment(value: object, date_order: str = "auto") -> int | str | None:
     """As `microseconds`, but what is no time comes back as text: it matters only if a flag needs the time."""
+    if (
+        type(value) is str and len(value) == 10 and value.isdecimal()
+    ):  # Seconds since 1970, the commonest count.
+        return int(value) * 10**6
     try:
         return microseconds(value, date_order)
     except ValueError:
@@ -111,8 +115,6 @@ def _from_number(number: float) -> int | None:
 
 
 def _from_text(text: str, date_order: str) -> int | None:
-    if len(text) == 10 and text.isdecimal():  # Seconds since 1970, the commonest count.
-        return int(text) * 10**6
     if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
         return _from_number(int(text) if text.isdigit() else float(text.replace(",", ".")))
     try:

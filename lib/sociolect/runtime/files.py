@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from sociolect.errors import DataError
+
 
 @dataclass(frozen=True, order=True)
 class File:
@@ -38,6 +40,15 @@ def local_files(location: str) -> list[File]:
             status = os.stat(path)
             files.append(File(path, status.st_size, status.st_mtime_ns))
     return sorted(files)
+
+
+def refuse_empty(files: Iterable[File], suffixes: tuple[str, ...]) -> None:
+    """No whole file of these kinds is empty, and Spark would skip one without a word."""
+    for file in files:
+        if not file.size and file.location.endswith(suffixes):
+            raise DataError(
+                f"{file.location} is truncated: it has no bytes at all. Copy it again, or remove it."
+            )
 
 
 def visible(locations: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from sociolect.errors import DataError
+from sociolect.runtime.files import refuse_empty
 from sociolect.runtime.storage import Place
 
 _UNREAD_FILE = re.compile(
@@ -60,6 +61,7 @@ def damaged_file(failure: BaseException) -> DataError | None:
 
 def read_table(place: Place, required: list[str], what: str) -> DataFrame:
     """Read a Parquet table that must have the `required` columns; `what` names it in errors."""
+    refuse_empty(place.files(), (".parquet",))
     try:
         frame = place.spark.read.parquet(literal_uri(place) if place.exists() else place.uri)
     except (PySparkException, Py4JJavaError):

@@ -83,6 +83,8 @@ class Bluesky(_Commit):
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
+        if "text" in fields:  # Somebody has already made a table of it.
+            return False
         inner = fields.get("payload", fields.get("post"))
         names = inner.keys() if isinstance(inner, dict) else fields.keys()
         is_event = "did" in names and ("time_us" in names or "rkey" in names or {"seq", "time"} <= names)

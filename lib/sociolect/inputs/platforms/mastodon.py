@@ -12,7 +12,7 @@ from sociolect.inputs.records import Reason, Record, as_version, withdrawal
 from sociolect.inputs.times import moment
 
 Audience = list[str] | str | None
-_OPEN = (None, "public", "unlisted")
+_OPEN = ("public", "unlisted")
 
 
 class _Account(Struct):
@@ -76,7 +76,7 @@ class Mastodon(Struct):
             return Record(reason=Reason.UNEXPECTED_FIELDS)
         if is_set(self.reblog):
             return Record(reason=Reason.REPOST)
-        if self.visibility not in _OPEN:
+        if self.visibility and self.visibility.strip().lower() not in _OPEN:
             return Record(reason=Reason.PRIVATE)
         user_id = self.account if isinstance(self.account, str) else self.account.address
         # Each server gives a status an id of its own, but all of them keep its address.

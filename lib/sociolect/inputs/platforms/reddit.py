@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from sociolect.inputs.columns import candidates
 from sociolect.inputs.ids import optional_id, user_id_text
 from sociolect.inputs.markup import from_markdown, unescaped
 from sociolect.inputs.platforms.fields import Flag, Id, is_set
@@ -40,12 +41,14 @@ class Reddit(Struct, gc=False):
 
     @staticmethod
     def recognises(fields: dict[str, Any]) -> bool:
-        return (
-            "author" in fields
-            and not fields.keys().isdisjoint(("created_utc", "subreddit", "link_id", "selftext"))
-            and not fields.keys().isdisjoint(("body", "selftext", "title"))
-            and fields.keys().isdisjoint(("text", "content", "comment", "comment_body", "comment_text"))
-        )
+        if "author" not in fields or fields.keys().isdisjoint(
+            ("created_utc", "subreddit", "link_id", "selftext")
+        ):
+            return False
+        # A table of comments may have their thread's title, and their text under a name of its own.
+        others = [name for name in fields if name not in ("body", "selftext")]
+        has_other_text = "comment_body" in fields or bool(candidates(others, "text"))
+        return not has_other_text and not fields.keys().isdisjoint(("body", "selftext", "title"))
 
     def records(self) -> Sequence[Record]:
         """Ids get Reddit's own prefixes, since a comment and a submission can have the same one."""

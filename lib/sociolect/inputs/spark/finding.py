@@ -62,7 +62,8 @@ def _as_one_table(place: Place, found: PostFiles) -> DataFrame | None:
     """Parquet files as a table that stays in the JVM; None if each must be read by its own columns."""
     root, files = found.reading.root, found.files
     # Hadoop cannot open a file with a colon in its name.
-    if has_rows_for_users(found.reading) or any(":" in file.name for file in files):
+    has_colon = any(":" in file.location.removeprefix(root or place.parent.location) for file in files)
+    if has_rows_for_users(found.reading) or has_colon:
         return None
     if place.is_local and not _have_one_schema(found):
         return None
