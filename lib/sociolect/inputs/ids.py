@@ -36,7 +36,7 @@ def id_text(value: object) -> str | None:
 
 def user_id_text(value: object) -> str | None:
     """A user's id. A rounded one would make one user of many."""
-    text = id_text(value)
+    text = value if type(value) is str and value.isidentifier() else id_text(value)  # Most need no tidying.
     if text and text[1:2] in ".,eE" and _ROUNDED.match(text):
         raise RoundedIdError(text)
     return text
@@ -44,6 +44,8 @@ def user_id_text(value: object) -> str | None:
 
 def optional_id(value: object) -> str | None:
     """The id of a post or thread. A rounded one, or a word for none, would make copies of different posts."""
+    if type(value) is str and (value.isalnum() or value.isidentifier()):  # Most need no tidying.
+        return None if value in NO_ID else value
     text = id_text(value)
     return None if text is None or text in NO_ID or (text[1:2] in ".,eE" and _ROUNDED.match(text)) else text
 
