@@ -148,4 +148,7 @@ def _root(name: str) -> str:
 
 
 def _skeleton(names: Sequence[str]) -> dict[str, Any]:
-    return nester(names)([True] * len(names))
+    """A record with these fields. A few capitalised names among others are the user's own, not respelled."""
+    capitalised = {name for name in names if name.strip()[:1].isupper()}
+    used = set(names) if 2 * len(capitalised) >= len(set(names)) else set(names) - capitalised
+    return nester(names, used)([True] * len(names))
