@@ -1,4 +1,8 @@
-"""Author profiling on Spark. Each command is a function here: `sociolect.train(posts=..., out=...)`."""
+"""Author profiling on Spark, or without it.
+
+`Model`, `Encoder`, `Dictionary`, `correlations`, `estimates` and `read_posts` work on frames. Each command is a
+function too, from paths or frames to a published folder: `sociolect.train(posts=..., labels=..., out=...)`.
+"""
 
 from importlib import import_module
 from typing import Any
@@ -6,16 +10,28 @@ from typing import Any
 from sociolect.errors import DataError, SettingsError, SociolectError
 from sociolect.version import VERSION as __version__
 
+# Each is imported on first use: executors import this package too. Type checkers read `__init__.pyi`.
+_MODULES = {
+    "Dictionary": "dictionary",
+    "Encoder": "encoder",
+    "Model": "model",
+    "correlations": "correlations",
+    "read_posts": "reading",
+}
 __all__ = ["DataError", "SettingsError", "SociolectError", "__version__"]
 
 
 def __getattr__(name: str) -> Any:
-    # Built on first use: executors import this package too, and need none of the commands.
-    if name.replace("_", "-") in import_module("sociolect.settings.commands").COMMANDS:
+    if name in _MODULES:
+        return getattr(import_module(f"sociolect.library.{_MODULES[name]}"), name)
+    if name in _commands():
         return import_module("sociolect.api").function(name.replace("_", "-"))
     raise AttributeError(f"module 'sociolect' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    commands = import_module("sociolect.settings.commands").COMMANDS
-    return [*__all__, *(command.replace("-", "_") for command in commands)]
+    return [*__all__, *_MODULES, *_commands()]
+
+
+def _commands() -> list[str]:
+    return [command.replace("-", "_") for command in import_module("sociolect.settings.commands").COMMANDS]

@@ -1,17 +1,33 @@
 """Each command as a Python function."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
+from sociolect.library.signatures import describe, parameters
+from sociolect.library.types import Path
 from sociolect.settings.base import Settings
 from sociolect.settings.commands import resolve, settings_class
+from sociolect.settings.keywords import as_keywords
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
+
+_RESULTS = {
+    "evaluate": "Evaluation",
+    "evaluate-encoder": "dict[str, Any]",
+    "report": "Report",
+    "doctor": "Checkup",
+}
+_COMMON = [
+    Parameter("config", Parameter.KEYWORD_ONLY, default=None, annotation="Path | None"),
+    Parameter("spark", Parameter.KEYWORD_ONLY, default=None, annotation="SparkSession | None"),
+]
+_COMMON_HELP = """
+    config: A TOML file of settings, which keywords override.
+    spark: The session to use (default: the active one, or else a new one on all local cores)."""
 
 
 def execute(command: str, settings: Settings, spark: "SparkSession | None" = None) -> dict[str, Any]:
@@ -28,21 +44,15 @@ def function(command: str) -> Callable[..., dict[str, Any]]:
     """The function for `command`: its flags as keywords, and `config` and `spark`."""
 
     def call(
-        *, config: str | os.PathLike[str] | None = None, spark: "SparkSession | None" = None, **given: Any
+        *, config: Path | None = None, spark: "SparkSession | None" = None, **given: Any
     ) -> dict[str, Any]:
         return execute(command, resolve(command, given, config), spark)
 
     cls = settings_class(command)
-    fields = cls.model_fields
-    defaults = {
-        name: Parameter.empty if field.is_required() else field.get_default(call_default_factory=True)
-        for name, field in fields.items()
-    } | {"config": None, "spark": None}
     call.__name__ = call.__qualname__ = command.replace("-", "_")
-    call.__doc__ = "\n".join(
-        [f"{cls.__doc__}\n", *(f"{name}: {fields[name].description}" for name in fields)]
-    )
+    call.__module__ = "sociolect"
+    call.__doc__ = f"{as_keywords(str(cls.__doc__))}\n\n{describe(cls.model_fields)}{_COMMON_HELP}"
     call.__signature__ = Signature(  # type: ignore[attr-defined]
-        [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
+        [*parameters(cls.model_fields), *_COMMON], return_annotation=_RESULTS.get(command, "Record")
     )
     return call

@@ -1,7 +1,7 @@
 """The contracts of the tables that go in and come out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from sociolect.errors import DataError
 
 TargetKind = Literal["categorical", "ordered", "numeric"]
+ClassValues = Mapping[str, Mapping[str, str | bool | int | float]]
+"""For some targets, the value that each class had in the labels: 1 for "1", or "Female" for "female"."""
 SMALLEST_GROUP = 10
 """Models and reports give no figure, and show no word, that rests on fewer users."""
 PAN_CLASSES = ("age_group", "gender")
@@ -146,6 +148,7 @@ class Labels:
     source: str
     targets: tuple[Target, ...]
     table: pa.Table
+    class_values: ClassValues = field(default_factory=dict)
 
     def encoded(self, target: Target) -> np.ndarray:
         """A target's values as floats, or its classes' positions; NaN where the label is missing."""
@@ -160,12 +163,12 @@ def profiles_schema(targets: Sequence[Target]) -> pa.Schema:
     fields = list(PROFILES)
     taken = {name.lower() for name in [*PROFILES.names, EMBEDDING.name, ENCODER_ID.name]}
     for target in targets:
-        for field in target.columns:
-            if field.name.lower() in taken:
+        for added in target.columns:
+            if added.name.lower() in taken:
                 raise DataError(
                     f'The target "{target.name}" would give the profiles table a second column named '
-                    f'"{field.name}". Rename it in the labels, or leave it out of --targets.'
+                    f'"{added.name}". Rename it in the labels, or leave it out of --targets.'
                 )
-            taken.add(field.name.lower())
-            fields.append(field)
+            taken.add(added.name.lower())
+            fields.append(added)
     return pa.schema(fields)

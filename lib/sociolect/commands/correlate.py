@@ -46,17 +46,9 @@ def _record(found: Correlations, draft: Draft) -> None:
         "over_max_posts": found.n_posts_over_cap,
     }
     draft.record["notes"] = found.notes
-    drops = ", ".join(f"{count:,} {reason}" for reason, count in found.dropped_users.items())
-    say(
-        f"correlate: tested {kept:,} of {found.n_labelled:,} labelled users{drops and f' (dropped: {drops})'}"
-    )
-    for note in found.notes:
-        say(f"correlate: {note}")
+    for line in found.summary():
+        say(f"correlate: {line}")
     for finding in found.findings:
         figures = {"n": finding.n, "features": finding.n_features, "significant": finding.n_significant}
         by_target = draft.record.setdefault("languages", {}).setdefault(finding.lang, {})
         by_target[finding.target] = figures | {"robust": finding.is_robust}
-        say(
-            f"correlate: {finding.target} ({finding.lang}): {finding.n_significant:,} of "
-            f"{finding.n_features:,} features are significant"
-        )

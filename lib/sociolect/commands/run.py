@@ -19,10 +19,11 @@ from sociolect.runtime.publishing import Draft, RunRecord, find_result, publishe
 from sociolect.runtime.storage import Place, locate
 from sociolect.settings.run import NO_ENCODER, RunSettings
 from sociolect.tables import Labels
+from sociolect.traits.compatibility import check_encoder
 from sociolect.traits.fit.training import FEWEST_USERS
 from sociolect.traits.spark.out_of_fold import check_out_of_fold, write_out_of_fold
 from sociolect.traits.spark.pan import check_pan_targets
-from sociolect.traits.spark.profiles import check_encoder, write_profiles
+from sociolect.traits.spark.profiles import write_profiles
 from sociolect.traits.spark.stored import StoredModel, open_model, upload_model
 from sociolect.traits.spark.training import from_posts, training_labels, write_model
 from sociolect.traits.storage.manifest import ENCODER
@@ -117,7 +118,7 @@ def _embed(posts: DataFrame, settings: RunSettings, model: StoredModel | None, d
     kept = _stage(draft, ENCODER, "keep-encoder", keep)
     encoder = Encoder((draft.folder / ENCODER).download(), kept["encoder"]["name"])
     if model:
-        check_encoder(model, encoder.id)
+        check_encoder(model.manifest, encoder.id)
     earlier = read_previous(previous, out, encoder.id) if previous else None
     write = partial(write_embeddings, posts, encoder, settings.precision, earlier, device=settings.device)
     _stage(draft, "embeddings", "embed", write)

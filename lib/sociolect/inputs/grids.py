@@ -33,6 +33,8 @@ class Coding:
 
     codes: Mapping[str, float]
     is_ordered: bool = False
+    is_text: bool = False
+    """Whether the file has types, and this column's is text, whatever its cells look like."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sociolect.errors import DataError
 from sociolect.inputs import missing
+from sociolect.inputs.class_values import class_values
 from sociolect.inputs.columns import candidates, key, listing
 from sociolect.inputs.grids import Coding
 from sociolect.inputs.id_lists import IdList
@@ -86,7 +87,7 @@ def make_labels(
     if doubtful := {name: column.doubtful for name, column in chosen.items() if column.doubtful}:
         raise missing.codes_error(source, doubtful, settings.missing)
 
-    targets = []
+    targets, originals = [], {}
     values: dict[str, Sequence[Any]] = {}
     for name, column in chosen.items():
         kind = kinds.get(name)
@@ -94,6 +95,8 @@ def make_labels(
             kind = "categorical"  # The model has the order, and classes are matched by name.
         target, values[name] = column.target(source, name, kind, settings.decimal_mark)
         targets.append(target)
+        if found := class_values(target, values[name], columns[name], column.coding.is_text):
+            originals[name] = found
     profiles_schema(targets)
     for given, name in extras.items():
         declared, _ = missing.declared_codes(settings.missing, name)
@@ -104,7 +107,7 @@ def make_labels(
 
     table = _one_row_a_user(source, user_ids, values, targets, settings.id_key)
     described = [_describe(target, table) for target in targets]
-    return Labels(source, tuple(targets), table), [*described, *notes, *row_notes]
+    return Labels(source, tuple(targets), table, originals), [*described, *notes, *row_notes]
 
 
 def _usable_rows(tables: Sequence[UserTable], exclusions: IdList | None) -> tuple[list[UserTable], list[str]]:

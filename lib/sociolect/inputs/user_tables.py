@@ -217,11 +217,12 @@ def _from_arrow(table: pa.Table) -> Grid:
     for at, (name, values) in enumerate(zip(table.column_names, table.columns, strict=True)):
         if name.startswith("__index_level_"):  # The row numbers that pandas saves.
             continue
+        cells, codes = values.to_pylist(), {}
         if pa.types.is_dictionary(values.type) and values.type.ordered and values.num_chunks:
-            classes = values.chunk(0).dictionary.to_pylist()
-            codings[name] = Coding({_text(label): n for n, label in enumerate(classes)}, is_ordered=True)
+            codes = {_text(label): n for n, label in enumerate(values.chunk(0).dictionary.to_pylist())}
+        codings[name] = Coding(codes, bool(codes), any(isinstance(cell, str) for cell in cells))
         exact_below = SINGLE_EXACT_BELOW if values.type == pa.float32() else EXACT_BELOW
-        columns[at] = [_text(value, exact_below) for value in values.to_pylist()]
+        columns[at] = [_text(value, exact_below) for value in cells]
     rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
     return Grid([table.column_names[at] for at in columns], iter(enumerate(rows, 1)), [], codings=codings)
 

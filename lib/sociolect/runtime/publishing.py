@@ -87,22 +87,33 @@ def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[Spar
 
     @wraps(write)
     def job(spark: SparkSession, settings: S) -> RunRecord:
-        out = locate(spark, settings.out)
-        if out.is_local:
-            out = Place(spark, os.path.realpath(out.location))
-        record = _new_record(spark, write.__name__.replace("_", "-"), settings, out)
-        with claimed(out) as commit:
-            if earlier := _reusable(out, record, settings.overwrite):
-                say(f"{record['command']}: {out} is up to date")
-                return earlier
-            # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
-            resumable = record["command"] == "run"
-            draft = Draft(staging(out, record["fingerprint"] if resumable else None), record)
-            _fill(draft, partial(write, spark, settings), resumable)
-            commit(draft.folder)
-        return draft.record
+        return publish(
+            locate(spark, settings.out),
+            partial(_new_record, spark, write.__name__.replace("_", "-"), settings),
+            partial(write, spark, settings),
+            settings.overwrite,
+        )
 
     return job
+
+
+def publish(
+    out: Place, new_record: Callable[[Place], RunRecord], write: Callable[[Draft], None], overwrite: bool
+) -> RunRecord:
+    """Have `write` fill a draft, and move that to `out`, unless the same result is there. Returns the record."""
+    if out.is_local:
+        out = Place(out.spark, os.path.realpath(out.location))
+    record = new_record(out)
+    with claimed(out) as commit:
+        if earlier := _reusable(out, record, overwrite):
+            say(f"{record['command']}: {out} is up to date")
+            return earlier
+        # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
+        resumable = record["command"] == "run"
+        draft = Draft(staging(out, record["fingerprint"] if resumable else None), record)
+        _fill(draft, write, resumable)
+        commit(draft.folder)
+    return draft.record
 
 
 def read_record(folder: Place) -> RunRecord | None:

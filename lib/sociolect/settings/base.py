@@ -35,7 +35,8 @@ def from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
-Location = Annotated[str, Field(min_length=1), BeforeValidator(_path_text)]
+AS_PATH = BeforeValidator(_path_text)
+Location = Annotated[str, Field(min_length=1), AS_PATH]
 """A local path or a URI."""
 
 COMMAS = BeforeValidator(_split_commas)

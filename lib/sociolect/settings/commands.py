@@ -4,14 +4,16 @@ import difflib
 import os
 import pkgutil
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from sociolect.errors import SettingsError
 from sociolect.settings.base import Settings
+
+S = TypeVar("S", bound=Settings)
 
 COMMANDS = {
     "run": "run:RunSettings",
@@ -48,10 +50,25 @@ def resolve(command: str, given: Mapping[str, Any], config: str | os.PathLike[st
     """A command's settings: defaults, overridden by the config file, overridden by `given`."""
     cls = settings_class(command)
     shared = _read_config(Path(config)) if config else {}
+    return validated(
+        cls, {key: value for key, value in shared.items() if key in cls.model_fields} | {**given}
+    )
+
+
+def validated(cls: type[S], given: Mapping[str, Any]) -> S:
+    """The settings, or one error that says all that is wrong with them."""
+    refuse_unknown(given, cls.model_fields)
     try:
-        return cls(**{key: value for key, value in shared.items() if key in cls.model_fields} | dict(given))
+        return cls(**given)
     except ValidationError as error:
         raise SettingsError(" ".join(_explain(problem) for problem in error.errors())) from None
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    """Only Python can give a name that is no setting, so the error spells it as a keyword."""
+    for name in sorted(set(given) - set(known)):
+        hints = "".join(f" Did you mean {near}=?" for near in difflib.get_close_matches(name, known, 1))
+        raise SettingsError(f"{name}= is not a setting of this function.{hints}")
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -37,6 +37,10 @@ class Scoring:
     """Whether ids are hashed otherwise than in training, so that training users are known by their posts."""
 
 
+def ignore(sums: dict[Any, Any]) -> None:
+    """The `Note` of a caller who keeps no record."""
+
+
 def score_batch(
     users: UserBatch, models: Mapping[str, LanguageModel], scoring: Scoring, note: Note
 ) -> pa.RecordBatch:

@@ -63,6 +63,17 @@ class Correlations:
         """All rows, in `CORRELATIONS`."""
         return pa.concat_tables(finding.table for finding in self.findings)
 
+    def summary(self) -> list[str]:
+        """Lines that tell the user who was tested, and how much was found."""
+        kept = self.n_labelled - sum(self.dropped_users.values())
+        tested = f"tested {kept:,} of {self.n_labelled:,} labelled users"
+        drops = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped_users.items())
+        found = [
+            f"{each.target} ({each.lang}): {each.n_significant:,} of {each.n_features:,} features are significant"
+            for each in self.findings
+        ]
+        return [tested + (drops and f" (dropped: {drops})"), *self.notes, *found]
+
 
 class NoMatch(DataError):
     """No labelled user has a post. Whoever holds the posts can say more."""

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 from typing import Any
 
@@ -14,11 +14,10 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from sociolect.analysis.correlations.labels import study_labels
 from sociolect.analysis.correlations.passes import ENOUGH_SUPPORT, ROW, SUPPORT, USERS, add_to
 from sociolect.analysis.correlations.statistics import CORRELATIONS
 from sociolect.analysis.correlations.study import Correlations, NoMatch, Study, run_study
-from sociolect.errors import DataError
-from sociolect.inputs.columns import key
 from sociolect.inputs.spark.labels import load_labels, no_match
 from sociolect.runtime.jvm import broadcast, task_slots
 from sociolect.runtime.parquet import spark_schema
@@ -33,20 +32,7 @@ _PARTITIONS_A_SLOT, _USERS_A_PARTITION = 2, 5_000
 
 def load_study_labels(spark: SparkSession, settings: CorrelateSettings) -> tuple[Labels, tuple[str, ...]]:
     """The labels with both the targets and the controls, and the names of the targets."""
-    targets, controls = settings.targets, settings.controls
-    if not targets:
-        labels = load_labels(spark, settings.labels, settings)
-        found = {key(target.name): target.name for target in labels.targets}
-        targets = tuple(name for plain, name in found.items() if plain not in map(key, controls))
-        if all(key(name) in found for name in controls):
-            return labels, targets
-    try:
-        both = settings.model_copy(update={"targets": targets + controls})
-        return load_labels(spark, settings.labels, both), targets
-    except DataError as error:  # The reader takes every column that it is asked for to be a target.
-        if any(f'"{name}"' in str(error) for name in set(controls) - set(targets)):
-            raise DataError(str(error).replace("--targets", "--controls")) from None
-        raise
+    return study_labels(partial(load_labels, spark, settings.labels), settings)
 
 
 def correlate_frame(posts: DataFrame, study: Study) -> Correlations:

@@ -5,7 +5,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from sociolect.encoder.spark.stored import Embeddings
-from sociolect.errors import DataError, SettingsError
+from sociolect.errors import DataError
 from sociolect.inputs.spark.posts import ID_KEY_ENTRY
 from sociolect.runtime.parquet import write_table
 from sociolect.runtime.progress import say
@@ -14,6 +14,7 @@ from sociolect.runtime.shipping import ship
 from sociolect.runtime.totals import Totals
 from sociolect.settings.traits import MAX_POSTS, ScoringOptions
 from sociolect.tables import Status
+from sociolect.traits.compatibility import check_encoder, has_other_ids
 from sociolect.traits.features.featuriser import Featuriser, recorded_featuriser
 from sociolect.traits.profiles import Scoring
 from sociolect.traits.spark.pan import check_pan_targets, write_pan_answers
@@ -33,13 +34,16 @@ def write_profiles(
 ) -> None:
     """Fill the draft with the profiles table. Without a model, it only describes the users."""
     if stored:
-        check_encoder(stored, embeddings.encoder_id if embeddings else None)
+        check_encoder(stored.manifest, embeddings.encoder_id if embeddings else None)
     if embeddings:
         draft.record["encoder_id"] = embeddings.encoder_id
     if settings.pan_answers:
         check_pan_targets(stored.manifest.targets if stored else ())
-    posts, model, featuriser = _prepared(posts, settings, lang, stored)
-    other_ids = stored is not None and _has_other_ids(stored, draft.record.get(ID_KEY_ENTRY))
+    posts, model, featuriser = prepare_scoring(posts, settings, lang, stored)
+    other_ids = False
+    if stored:
+        models = load_models(stored.folder, stored.manifest.model_id)
+        other_ids = has_other_ids(stored.manifest, models, draft.record.get(ID_KEY_ENTRY))
     scoring = Scoring(featuriser, lang, settings.min_words, other_ids)
     totals = Totals(posts.sparkSession)
     with draft.step("scoring users"):
@@ -50,19 +54,7 @@ def write_profiles(
         write_pan_answers(draft.folder)
 
 
-def check_encoder(stored: StoredModel, encoder_id: str | None) -> None:
-    """Refuse embeddings of another encoder than the model's, and a fused model without any."""
-    expected = stored.manifest.encoder_id
-    if encoder_id is None and stored.manifest.recipe == "fused":
-        raise SettingsError(f"A fused model needs --embeddings, from the encoder {expected}.")
-    if None not in (expected, encoder_id) and expected != encoder_id:
-        raise SettingsError(
-            f"The model goes with the encoder {expected}, and this job's is {encoder_id}. Embed with the "
-            "encoder that the model was trained with; `run` finds it in the model if given no encoder flags."
-        )
-
-
-def _prepared(
+def prepare_scoring(
     posts: DataFrame, settings: ScoringOptions, lang: str | None, stored: StoredModel | None
 ) -> tuple[DataFrame, ModelRef, Featuriser]:
     """The posts with any annotations that the model needs, and the model as tasks can load it."""
@@ -73,19 +65,6 @@ def _prepared(
         posts, annotator = with_annotator(spark, posts, settings, lang, recorded)
     model = ModelRef(ship(spark, stored.folder, manifest.model_id), manifest.model_id, manifest.targets)
     return posts, model, recorded_featuriser(manifest.features, annotator)
-
-
-def _has_other_ids(stored: StoredModel, user_id_key: str | None) -> bool:
-    """Whether these ids are hashed otherwise than the training users' were."""
-    if user_id_key == stored.manifest.user_id_key:
-        return False
-    models = load_models(stored.folder, stored.manifest.model_id).values()
-    if any(model.members and not len(model.members.post_hashes) for model in models):
-        raise SettingsError(
-            "The model knows its training users only by their ids, and these are hashed otherwise, so it would "
-            "give away their labels. Use --hash-user-ids, and its key, as in training, or train with --shareable."
-        )
-    return True
 
 
 def _conclude(

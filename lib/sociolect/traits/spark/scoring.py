@@ -9,11 +9,12 @@ from pyspark.sql import DataFrame
 from sociolect.runtime.jvm import Shipped
 from sociolect.runtime.parquet import spark_schema
 from sociolect.runtime.totals import Totals
-from sociolect.tables import EMBEDDING, ENCODER_ID, Target, profiles_schema
+from sociolect.tables import EMBEDDING, ENCODER_ID, ClassValues, Target, profiles_schema
 from sociolect.text.batches import UserBatch
 from sociolect.text.spark.users import map_users
+from sociolect.traits.class_values import as_labelled
 from sociolect.traits.model import LanguageModel
-from sociolect.traits.profiles import SCORES, Scoring, profile_batch, score_batch
+from sociolect.traits.profiles import SCORES, Scoring, ignore, profile_batch, score_batch
 from sociolect.traits.spark.features import needed_columns
 from sociolect.traits.storage.weights import load_models
 
@@ -35,24 +36,29 @@ def score_users(
     model: ModelRef,
     embeddings: DataFrame | None,
     scoring: Scoring,
-    totals: Totals,
+    totals: Totals | None = None,
+    class_values: ClassValues | None = None,
 ) -> DataFrame:
-    """Predict every user's traits: one row a user, in the profiles schema."""
+    """Predict every user's traits, lazily: one row a user, in the profiles schema.
+
+    The tasks count into `totals`. With `class_values`, classes come as they were in the labels.
+    """
     posts, cap = needed_columns(posts, scoring.featuriser), scoring.featuriser.max_posts
-    schema = profiles_schema(model.targets)
+    note, values = totals.add if totals else ignore, class_values or {}
+    schema = as_labelled(profiles_schema(model.targets).empty_table(), values).schema
 
     def score(users: UserBatch) -> pa.RecordBatch:
-        return score_batch(users, model.models(), scoring, totals.add)
+        return score_batch(users, model.models(), scoring, note)
 
     def finish(scored: pa.RecordBatch) -> pa.RecordBatch:
-        return profile_batch(scored, model.models(), model.targets, model.model_id)
+        return as_labelled(profile_batch(scored, model.models(), model.targets, model.model_id), values)
 
     if embeddings is None:
         return map_users(posts, lambda users: finish(score(users)), schema, cap)
 
     def finish_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
-            totals.add({("users", "without_embedding"): batch[EMBEDDING.name].null_count})
+            note({("users", "without_embedding"): batch[EMBEDDING.name].null_count})
             yield finish(batch)
 
     # Joined any earlier, an embedding would be copied to each of its user's posts.

@@ -74,6 +74,7 @@ def write_model(
         embeddings.encoder_id if embeddings else None,
         settings.shareable,
         draft.record.get(ID_KEY_ENTRY, data.user_id_key),
+        labels.class_values,
     )
     folder = scratch_folder()
     manifest = save_model(folder, trained.targets, trained.models, trained.figures, provenance)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sociolect.errors import DataError
-from sociolect.tables import Target
+from sociolect.tables import ClassValues, Target
 from sociolect.traits.assess.figures import LanguageFigures
 from sociolect.traits.storage.format_1 import migrated
 from sociolect.traits.storage.schema import from_json
@@ -16,7 +16,7 @@ FORMAT_VERSION = 2
 MANIFEST, CARD, ENCODER = "manifest.json", "README.md", "encoder"
 WEIGHTS, FOLD_WEIGHTS = "weights.safetensors", "folds.npy"
 _CHECKSUMS = {WEIGHTS: "weights_sha256", FOLD_WEIGHTS: "folds_sha256"}
-_UNDECISIVE = ("format_version", "model_id", "figures")
+_UNDECISIVE = ("format_version", "model_id", "figures", "class_values")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class ModelManifest:
     shareable: bool
     user_id_key: str | None
     """Names the key with which the training users' ids were hashed."""
+    class_values: ClassValues
     format_version: int = FORMAT_VERSION
 
 
@@ -86,6 +87,7 @@ def _as_manifest(content: dict[str, Any]) -> ModelManifest:
         languages=content["languages"],
         shareable=content.get("shareable", False),
         user_id_key=content.get("user_id_key"),
+        class_values=content.get("class_values", {}),
         format_version=content["format_version"],
     )
 

@@ -1,7 +1,7 @@
 """Writing and loading models. No pickle is involved, and only the classes of the schema can be read back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from sociolect.errors import SociolectError
-from sociolect.tables import Target
+from sociolect.tables import ClassValues, Target
 from sociolect.traits.assess.figures import LanguageFigures
 from sociolect.traits.model import LanguageModel
 from sociolect.traits.storage.manifest import (
@@ -33,6 +33,7 @@ class Provenance:
     encoder_id: str | None = None
     shareable: bool = False
     user_id_key: str | None = None
+    class_values: ClassValues = field(default_factory=dict)
 
 
 def save_model(
@@ -65,6 +66,11 @@ def save_model(
         "encoder_id": provenance.encoder_id,
         "user_id_key": None if provenance.shareable else provenance.user_id_key,
         "targets": to_json(tuple(targets), "targets"),
+        "class_values": {
+            target.name: {name: values[name] for name in target.classes}
+            for target in targets
+            if (values := provenance.class_values.get(target.name))
+        },
         "languages": languages,
         "figures": {lang: to_json(each, lang) for lang, each in figures.items()},
     }
@@ -74,10 +80,15 @@ def save_model(
 
 @lru_cache(2)
 def load_models(folder: Path, model_id: str) -> dict[str, LanguageModel]:
-    """Every language's model, loaded once a process. A fold's weights are read only if one of its users comes."""
+    """Every language's model, loaded once a process."""
     manifest = read_manifest(folder)
     if manifest.model_id != model_id:
         raise SociolectError(f"{folder} was replaced while the job was running. Run it again.")
+    return read_models(folder, manifest)
+
+
+def read_models(folder: Path, manifest: ModelManifest) -> dict[str, LanguageModel]:
+    """The models of a checked folder. A fold's weights are read only if one of its users comes."""
     has_folds = (folder / FOLD_WEIGHTS).exists()
     fold_weights = np.asarray(np.load(folder / FOLD_WEIGHTS, mmap_mode="c") if has_folds else ())
 
