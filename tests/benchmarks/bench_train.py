@@ -1,16 +1,17 @@
-"""`train` against one fit of the usual scikit-learn pipeline, and past the driver's memory.
+"""`train` against one fit of the usual scikit-learn pipeline, and on many users, wordy users and many classes.
 
-python -m tests.benchmarks.bench_train [peer] [large]
+python -m tests.benchmarks.bench_train [peer | large [many] [wordy]]
 """
 
+import os
 import shutil
+import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
 from sociolect.runtime.session import start
@@ -26,6 +27,10 @@ def ours(title, name, data, **settings):
     shutil.rmtree(WORK / name, ignore_errors=True)
     with peak_memory() as peaks:
         took = seconds(lambda: train(name, data, **settings))
+    return row(title, took, name, peaks)
+
+
+def row(title, took, name, peaks):
     result = official(name, pan17("test"))["targets"]
     accuracies = (f"{result[target]['accuracy']:.4f}" for target in TARGETS)
     return [title, f"{took:.0f}", *accuracies, ", ".join(f"{peak:,}" for peak in peaks.values())]
@@ -41,7 +46,7 @@ def peer():
     shared = {"sublinear_tf": True, "min_df": 2, "dtype": np.float32}
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|\S", **shared)
     characters = TfidfVectorizer(analyzer="char", ngram_range=(2, 5), lowercase=False, **shared)
-    pipeline, models = make_pipeline(make_union(words, characters), TruncatedSVD(500, random_state=0)), []
+    pipeline, models = make_union(words, characters), []
 
     def fit():
         vectors = pipeline.fit_transform(known.text)
@@ -60,7 +65,7 @@ def peer():
     )
     rows.append(
         [
-            "One fit of `TfidfVectorizer`, `TruncatedSVD(500)`, `LinearSVC`",
+            "One fit of `TfidfVectorizer` and `LinearSVC`",
             f"{took:.0f}",
             *accuracies,
             f"{peaks['driver']:,}",
@@ -69,37 +74,53 @@ def peer():
     print(markdown(HEADER, rows))
 
 
-def large(n_users=200_000):
+def spliced_users(name, n_users, n_posts):
+    """Users whose posts are spliced from the training tweets of authors with the same labels."""
     labels = pd.read_csv(pan17("train")["labels"])
     labels["kind"] = labels.groupby(list(TARGETS)).ngroup()
     kinds = np.random.default_rng(0).integers(labels.kind.max() + 1, size=n_users)
     pool = inputs.real_posts("pan17-en/train.parquet").merge(labels)
-    posts = inputs.spliced(f"labelled-{n_users}", np.arange(20 * n_users) // 20, pool, kinds)
+    posts = inputs.spliced(f"labelled-{n_users}", np.arange(n_posts * n_users) // n_posts, pool, kinds)
     theirs = labels.drop_duplicates("kind").set_index("kind").loc[kinds].assign(user_id=np.arange(n_users))
-    theirs.to_csv(WORK / "many-labels.csv", index=False)
-    rows = [
-        ours(
-            "Its 3,600 users, by passes on executors (`--driver-users 3000`)",
-            "timed-passes",
-            pan17("train"),
-            driver_users=3000,
-        ),
-        ours(
-            f"{n_users:,} users of 20 posts, spliced from its training tweets",
-            "timed-large",
-            {"posts": posts, "labels": WORK / "many-labels.csv"},
-        ),
-    ]
-    print(markdown(HEADER, rows))
+    if name == "wordy":
+        theirs["hundred"] = [f"class {user % 100}" for user in range(n_users)]
+    theirs.to_csv(WORK / f"{name}-labels.csv", index=False)
+    return posts
 
 
-def main():
-    start("bench_train", {"spark.driver.memory": "2g"})
+LARGE = {
+    "many": ("200,000 users of 20 posts", 200_000, 20),
+    "wordy": ("150 users of 5,000 posts, with a third target of 100 classes", 150, 5_000),
+}
+
+
+def large(*names):
+    """Each in a process of its own, whose memory holds nothing else."""
+    rows, sociolect = [], [sys.executable, "-m", "sociolect"]
+    environment = os.environ | {"PYSPARK_SUBMIT_ARGS": "--driver-memory 1g pyspark-shell"}
+    for name in names or LARGE:
+        title, n_users, n_posts = LARGE[name]
+        out, labels = WORK / f"timed-{name}" / "model", WORK / f"{name}-labels.csv"
+        shutil.rmtree(out.parent, ignore_errors=True)
+        flags = ["--posts", spliced_users(name, n_users, n_posts), "--labels", labels, "--out", out]
+        flags += ["--kinds", "hundred=categorical", "--targets", "gender,variety,hundred"] * (name == "wordy")
+        job = subprocess.Popen([*sociolect, "train", *flags], env=environment, stdout=subprocess.DEVNULL)
+        with peak_memory(job.pid) as peaks:
+            took = seconds(job.wait)
+        assert job.returncode == 0
+        rows.append(row(title, took, out.parent.name, peaks))
+    print(markdown(["Spliced from PAN 2017", *HEADER[1:]], rows))
+
+
+def main(part=None, *names):
     WORK.mkdir(parents=True, exist_ok=True)
-    pd.read_csv(pan17("train")["labels"])[:200].to_csv(WORK / "few-labels.csv", index=False)
-    for part in sys.argv[1:] or ("peer", "large"):
-        {"peer": peer, "large": large}[part]()
+    if part in (None, "large"):
+        large(*names)
+    if part in (None, "peer"):
+        start("bench_train", {"spark.driver.memory": "2g"})
+        pd.read_csv(pan17("train")["labels"])[:200].to_csv(WORK / "few-labels.csv", index=False)
+        peer()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

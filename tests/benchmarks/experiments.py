@@ -1,8 +1,8 @@
 """Training on a corpus's official training set and scoring its test set, through the public functions."""
 
-import json
 
 import sociolect
+from sociolect.traits.storage.manifest import read_manifest
 from tests.benchmarks.harness import WORK, corpora
 
 LANGUAGES = ("en", "es", "it", "nl")
@@ -23,7 +23,7 @@ def pan17(split):
 def train(name, data, **settings):
     """Each language's cross-validated figures."""
     sociolect.train(**data, **settings, out=WORK / name / "model", overwrite=True)
-    return json.loads((WORK / name / "model" / "manifest.json").read_text())["figures"]
+    return read_manifest(WORK / name / "model").figures
 
 
 def score(name, posts, part="profiles", **settings):

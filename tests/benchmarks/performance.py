@@ -28,7 +28,11 @@ SECTIONS = {
     ),
     "scale": ("Scoring at scale", "bench_score scale", ""),
     "train": ("Training", "bench_train peer", ""),
-    "large": ("Training past the driver's memory", "bench_train large", "The driver's heap is 2 GB."),
+    "large": (
+        "Training at scale",
+        "bench_train large",
+        "The whole command, in local mode with a heap of 1 GB.",
+    ),
     "encoder": ("The encoder", "bench_encoder", "Without Spark, on `distilbert-base-uncased`."),
     "embed": ("Embedding through Spark", "bench_embed", ""),
     "parse": ("Parsing", "bench_parse", "It needs spaCy and Spark NLP; its docstring says how to get them."),

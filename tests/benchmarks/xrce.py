@@ -89,13 +89,13 @@ The figures are gender accuracy at post level, 10 folds, the mean of five seeds.
 
 
 def value(runs, lang, target):
-    return float(np.mean([figures[lang]["targets"][target]["value"] for figures in runs]))
+    return float(np.mean([figures[lang].targets[target].headline.value for figures in runs]))
 
 
 def age_error(runs, lang):
-    if "age_group" not in runs[0][lang]["targets"]:
+    if "age_group" not in runs[0][lang].targets:
         return None
-    confusion = np.sum([figures[lang]["targets"]["age_group"]["confusion"] for figures in runs], axis=0)
+    confusion = np.sum([figures[lang].targets["age_group"].confusion for figures in runs], axis=0)
     places = np.arange(len(confusion))
     return float((confusion * (places - places[:, None]) ** 2).sum() / confusion.sum())
 

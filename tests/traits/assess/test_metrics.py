@@ -35,8 +35,6 @@ def test_intervals_hold_the_populations_value_though_every_user_has_three_accoun
 
 def test_a_class_that_is_never_found_has_a_recall_with_an_honest_interval():
     truth = np.repeat([0, 1], [90, 10])
-    recalls = measure_recalls(
-        truth, np.tile([0.9, 0.1], (100, 1)), ["common", "rare"], Bootstrap(np.arange(100))
-    )
+    recalls = measure_recalls(truth, np.tile([0.9, 0.1], (100, 1)), ["common", "rare"], np.arange(100))
     assert (recalls["common"].value, recalls["rare"].value) == (1, 0)
     assert 0.2 < recalls["rare"].high < 0.35

@@ -118,6 +118,6 @@ def _with_metrics(
     return replace(
         figures,
         metrics=measure(truth, predictions, bootstrap),
-        recalls=measure_recalls(truth, predictions, figures.classes, bootstrap, SMALLEST_GROUP),
+        recalls=measure_recalls(truth, predictions, figures.classes, groups, SMALLEST_GROUP),
         confusion=tuple(tuple(None if n in hidden else n for n in row) for row in counts.tolist()),
     )

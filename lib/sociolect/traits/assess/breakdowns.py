@@ -7,17 +7,18 @@ import numpy as np
 from sociolect.tables import SMALLEST_GROUP
 from sociolect.traits.assess.calibration import Trials
 from sociolect.traits.assess.figures import ReliabilityBin, Subgroup, WordBand
-from sociolect.traits.assess.metrics import Bootstrap, percentile_interval, share_metric
+from sociolect.traits.assess.metrics import mean_interval, share_metric
 from sociolect.traits.labels import TargetLabels
 
 
 class Breakdowns:
-    """Of calibrated `trials`, with intervals from resampling `groups`, which has one for each user."""
+    """Of calibrated `trials`, with intervals that allow for `groups`, which has one for each user."""
 
     def __init__(self, trials: Trials, labels: TargetLabels, groups: np.ndarray) -> None:
         self.trials, self.labels = trials, labels
         self.truth = labels.values[trials.users]
-        self.bootstrap = Bootstrap(groups[trials.users])
+        self.groups = groups[trials.users]
+        self.predicted = trials.scores[:, 0] if labels.is_numeric else trials.scores.argmax(axis=1)
 
     def reliability(self) -> tuple[ReliabilityBin, ...]:
         """Whole users, in up to ten equal bins of confidence or of predicted value."""
@@ -26,12 +27,11 @@ class Breakdowns:
         ordered = whole[np.argsort(predicted[whole], kind="stable")]
         bins = []
         for rows in np.array_split(ordered, np.clip(len(whole) // SMALLEST_GROUP, 1, 10)):
-            among = np.isin(np.arange(len(predicted)), rows)
             if self.labels.is_numeric:
                 observed = float(self.truth[rows].mean())
-                interval = percentile_interval(self.bootstrap.means(self.truth, among), observed)
+                interval = mean_interval(self.truth[rows], self.groups[rows])
             else:
-                observed, interval = self._result(among)
+                observed, interval = self._result(rows)
             bins.append(ReliabilityBin(len(rows), float(predicted[rows].mean()), observed, interval))
         return tuple(bins)
 
@@ -64,14 +64,14 @@ class Breakdowns:
             bands.append(WordBand(edge, median, int(rows.sum()), value, self._baseline(rows), interval))
         return tuple(bands)
 
-    def _result(self, among: np.ndarray) -> tuple[float, tuple[float, float]]:
+    def _result(self, rows: np.ndarray) -> tuple[float, tuple[float, float]]:
         """The accuracy or RMSE of some trials, and its interval."""
         if not self.labels.is_numeric:
-            accuracy = share_metric(self.trials.scores.argmax(axis=1) == self.truth, among, self.bootstrap)
+            accuracy = share_metric(self.predicted[rows] == self.truth[rows], self.groups[rows])
             return accuracy.value, (accuracy.low, accuracy.high)
-        squared_errors = np.square(self.trials.scores[:, 0] - self.truth)
-        rmse = float(np.sqrt(squared_errors[among].mean()))
-        return rmse, percentile_interval(np.sqrt(self.bootstrap.means(squared_errors, among)), rmse)
+        squared_errors = np.square(self.predicted[rows] - self.truth[rows])
+        low, high = mean_interval(squared_errors, self.groups[rows])
+        return float(squared_errors.mean()) ** 0.5, (max(low, 0) ** 0.5, high**0.5)
 
     def _baseline(self, among: np.ndarray) -> float:
         truth = self.truth[among]

@@ -55,7 +55,7 @@ def _compare(truth: pd.Series, profiles: pd.DataFrame) -> dict[str, Any]:
         probabilities = by_class.reindex(columns=classes).fillna(0.0).to_numpy()
         codes = pd.Index(classes).get_indexer(truth)
         metrics = measure(codes, probabilities, bootstrap)
-        recalls = measure_recalls(codes, probabilities, classes, bootstrap)
+        recalls = measure_recalls(codes, probabilities, classes, np.arange(len(codes)))
     return result | {"baseline": metrics[headline].baseline} | as_record(metrics, recalls)
 
 

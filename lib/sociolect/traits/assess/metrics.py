@@ -7,6 +7,7 @@ so that a thousand resamples are one matrix product.
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import stats
@@ -18,6 +19,17 @@ from sociolect.traits.assess.figures import Metric
 _RESAMPLES = 1000
 _MOST_BLOCKS = 2000  # More groups than this are merged at random, which leaves the bootstrap valid.
 _LEAST_PROBABILITY = 1e-15
+_Z = stats.norm.isf(0.025)
+
+
+@lru_cache(1)
+def _draws(n_blocks: int) -> np.ndarray:
+    """Resamples x blocks: how often each is drawn."""
+    return (
+        np.random.default_rng(0)
+        .multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _RESAMPLES)
+        .astype(float)
+    )
 
 
 class Bootstrap:
@@ -29,7 +41,7 @@ class Bootstrap:
         n_blocks = min(group_of.max() + 1, _MOST_BLOCKS)
         blocks = random.permutation(group_of.max() + 1)[group_of] % n_blocks
         self._members = csr_array((np.ones(len(groups)), (blocks, np.arange(len(groups)))))
-        self._draws = random.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _RESAMPLES).astype(float)
+        self._draws = _draws(n_blocks)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum over users, the first axis of `values`, in each resample."""
@@ -42,19 +54,26 @@ class Bootstrap:
             return self.sums(values * among) / self.sums(among)
 
 
-def percentile_interval(resampled: np.ndarray, value: float) -> tuple[float, float]:
+def _percentile_interval(resampled: np.ndarray, value: float) -> tuple[float, float]:
     """The central 95% of the resamples, widened if need be to hold `value`."""
     known = resampled[np.isfinite(resampled)]
     low, high = np.quantile(known, [0.025, 0.975]) if len(known) else (value, value)
     return float(min(low, value)), float(max(high, value))
 
 
-def share_metric(hits: np.ndarray, among: np.ndarray, bootstrap: Bootstrap) -> Metric:
-    """The share of `hits` among some users. Wilson's interval is its least: resampling fails near 0 and 1."""
-    k, n = int(hits[among].sum()), int(among.sum())
-    low, high = percentile_interval(bootstrap.means(hits, among), k / n)
-    wilson = stats.binomtest(k, n).proportion_ci(method="wilson")
-    return Metric(k / n, min(low, float(wilson.low)), max(high, float(wilson.high)))
+def mean_interval(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """A normal interval for the mean, with a standard error that is robust to groups."""
+    margin = _Z * np.linalg.norm(np.bincount(groups, values - values.mean())) / len(values)
+    return float(values.mean() - margin), float(values.mean() + margin)
+
+
+def share_metric(hits: np.ndarray, groups: np.ndarray) -> Metric:
+    """The share of `hits`, with Wilson's interval at the sample size that the groups leave."""
+    share, (low, high) = float(hits.mean()), mean_interval(hits, groups)
+    n = min(len(hits), share * (1 - share) * (2 * _Z / (high - low)) ** 2 if high > low else np.inf)
+    centre, margin = share + _Z**2 / (2 * n), _Z * np.sqrt(share * (1 - share) / n + (_Z / (2 * n)) ** 2)
+    low, high = np.array([centre - margin, centre + margin]) / (1 + _Z**2 / n)
+    return Metric(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
 
 
 @dataclass(frozen=True)
@@ -168,22 +187,18 @@ def measure(truth: np.ndarray, predictions: np.ndarray, bootstrap: Bootstrap) ->
     with warnings.catch_warnings(action="ignore"):
         for name, definition in definitions.items():
             if np.isfinite(value := float(definition.value(truth, predictions))):
-                low, high = percentile_interval(definition.resampled(truth, predictions, bootstrap), value)
+                low, high = _percentile_interval(definition.resampled(truth, predictions, bootstrap), value)
                 found[name] = Metric(value, low, high, float(definition.value(truth, baseline)))
     return found
 
 
 def measure_recalls(
-    truth: np.ndarray,
-    probabilities: np.ndarray,
-    classes: Sequence[str],
-    bootstrap: Bootstrap,
-    fewest: int = 1,
+    truth: np.ndarray, probabilities: np.ndarray, classes: Sequence[str], groups: np.ndarray, fewest: int = 1
 ) -> dict[str, Metric]:
     """The recall of each class that at least `fewest` users have."""
     hits = truth == probabilities.argmax(axis=1)
     return {
-        name: share_metric(hits, truth == k, bootstrap)
+        name: share_metric(hits[members], groups[members])
         for k, name in enumerate(classes)
-        if (truth == k).sum() >= fewest
+        if (members := truth == k).sum() >= fewest
     }

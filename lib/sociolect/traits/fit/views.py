@@ -11,7 +11,7 @@ from sociolect.traits.fit.solvers import Kernel, Vectors
 
 _BASIS_NUMBERS = 100_000_000  # In the Lanczos basis of one strip of regressions.
 _WIDEST_GRAM_STRIP = 512
-_KEYWORD_SMOOTHING, _ATTRIBUTE_SMOOTHING = 3.0, 2.0  # Imagined users who use a word as everyone does.
+_KEYWORD_SMOOTHING, _ATTRIBUTE_SMOOTHING = 5.0, 2.0  # Imagined users who use a word as everyone does.
 _LEAST_VARIANCE = 1e-5  # Of vectors of about unit length: less is rounding error in float32.
 
 
@@ -55,7 +55,7 @@ class RidgeView:
     rank: int
     gram: Kernel | None = None
     scaled_by_log_odds: bool = False
-    """Whether each feature is first scaled by its log odds ratio, as in Wang and Manning's NBSVM (2012)."""
+    """Whether each feature is first scaled by its squared log odds ratio, after Wang and Manning (2012)."""
 
     @property
     def priors(self) -> tuple[Prior, ...]:
@@ -85,7 +85,8 @@ class RidgeView:
         return weights
 
     def _squared_scales(self, regressions: Regressions) -> np.ndarray:
-        return np.square(log_odds_ratios(self.vectors, regressions, _KEYWORD_SMOOTHING))
+        scales = np.square(log_odds_ratios(self.vectors, regressions, _KEYWORD_SMOOTHING))
+        return np.square(scales, out=scales)
 
 
 @dataclass(frozen=True)
