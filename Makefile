@@ -69,6 +69,7 @@ package: install
 
 docs: install
 	$(BIN)/python -m tests.reference_pages
+	$(BIN)/python -m tests.python_types
 
 # These two need the corpora, in the folder that SOCIOLECT_CORPORA names.
 accuracy: install

@@ -1,6 +1,5 @@
 """Training on a corpus's official training set and scoring its test set, through the public functions."""
 
-
 import sociolect
 from sociolect.traits.storage.manifest import read_manifest
 from tests.benchmarks.harness import WORK, corpora

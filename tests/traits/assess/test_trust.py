@@ -20,12 +20,23 @@ def test_cross_validation_foretells_the_result_on_strangers(model, strangers):
     assert rmse == pytest.approx(figures["extroverted"].headline.value, rel=0.15)
 
 
+@pytest.fixture(scope="module")
+def several_models(model):
+    """One sample of 300 users calibrates only to within several points."""
+    others = [synthetic_corpus(300, seed) for seed in (2, 3)]
+    return [
+        model,
+        *(trained(posts, labels[["user_id", "gender", "extroverted"]], folds=5) for posts, labels in others),
+    ]
+
+
 @pytest.mark.parametrize("n_posts", [2, 6, 40])
-def test_probabilities_and_intervals_allow_for_little_text(model, strangers, n_posts):
-    posts, labels = strangers
-    profiles = scored(posts.groupby("user_id").head(n_posts), model, min_words=1)
+def test_probabilities_and_intervals_allow_for_little_text(several_models, strangers, n_posts):
+    posts = strangers[0].groupby("user_id").head(n_posts)
+    profiles = pd.concat([scored(posts, model, min_words=1) for model in several_models])
+    labels = strangers[1].loc[profiles.index]
     assert profiles.gender_confidence.mean() == pytest.approx(
-        (profiles.gender == labels.gender).mean(), abs=0.09
+        (profiles.gender == labels.gender).mean(), abs=0.05
     )
     assert (
         0.85 <= labels.extroverted.between(profiles.extroverted_low, profiles.extroverted_high).mean() <= 0.95

@@ -12,7 +12,7 @@ _KNOTS = 4
 _TRUST, _SMOOTHNESS = 1.0, 2.0  # Pull toward the scores as they are, and toward the neighbouring knots.
 _LEAST_FIXED_GAIN = 0.02
 _GROUPS_A_KNOT, _MOST_PREDICTION_KNOTS = 150, 9
-_BORROWED_TRIALS = 20  # How much all the trials count toward the quantile at one knot.
+_BORROWED_TRIALS = 100  # How much all the trials count toward the quantile at one knot.
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _with_intervals(
     truth, whole = labels.values[trials.users], trials.is_whole
     predicted = calibration.apply(trials.scores, trials.words)[:, 0]
     errors, bands = np.abs(predicted - truth), _bands(calibration.log_words[1:], trials.words)
-    level = min(COVERAGE + 1 / n_groups, 1)  # Few groups need a higher quantile.
+    level = min(COVERAGE + 2 / n_groups, 1)  # Few groups need a higher quantile.
 
     by_words = _local_quantiles(errors, bands, level)
     if (n_knots := min(n_groups // _GROUPS_A_KNOT, _MOST_PREDICTION_KNOTS)) > 1:
@@ -143,11 +143,13 @@ def _with_intervals(
     return replace(calibration, half_widths=np.maximum.accumulate(widths[::-1])[::-1])
 
 
-def _local_quantiles(values: np.ndarray, weights: np.ndarray, level: float) -> np.ndarray:
-    """A weighted quantile of `values` for each column of `weights`."""
-    order = np.argsort(values, kind="stable")
-    cumulative = np.cumsum(weights[order] + _BORROWED_TRIALS / len(values), axis=0)
-    return values[order][(cumulative >= level * cumulative[-1]).argmax(axis=0)].clip(1e-12)
+def _local_quantiles(errors: np.ndarray, weights: np.ndarray, level: float) -> np.ndarray:
+    """A quantile of `errors` near each knot. A knot with few trials borrows the others' shape, not their scale."""
+    typical = (errors @ weights + errors.mean()) / (weights.sum(axis=0) + 1)
+    relative = errors / (weights @ typical).clip(1e-12)
+    order = np.argsort(relative, kind="stable")
+    cumulative = np.cumsum(weights[order] + _BORROWED_TRIALS / len(errors), axis=0)
+    return (typical * relative[order][(cumulative >= level * cumulative[-1]).argmax(axis=0)]).clip(1e-12)
 
 
 def _bands(log_words: np.ndarray, words: np.ndarray) -> np.ndarray:

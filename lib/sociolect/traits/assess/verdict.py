@@ -7,8 +7,8 @@ from scipy import stats
 
 from sociolect.traits.labels import TargetLabels
 
-FALSE_ALARMS = 0.05
-"""The level of the one-sided test. It is conservative: under 3% of random targets pass."""
+FALSE_ALARMS = 0.025
+"""The level of the one-sided test."""
 # Each pair of users meets twice in cross-validation, each in the other's training set. That doubles the
 # variance of the statistic, as for any symmetric U-statistic.
 _VARIANCE_INFLATION = 2.0

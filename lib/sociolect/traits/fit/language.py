@@ -110,7 +110,7 @@ def _fit(
         return XrceRecipe(corpus, options).fit(targets, plan.splits)
     recipe = Recipe(corpus, frequencies, options, by_gram=plan.by_gram)
     if options.shareable:
-        return fit_shareable(recipe, targets, plan.splits, options.rank, options.seed)
+        return fit_shareable(recipe, targets, plan.splits, options.seed)
     return fit_ensemble(recipe, targets, plan.splits)
 
 

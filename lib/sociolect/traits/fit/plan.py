@@ -35,10 +35,7 @@ def make_plan(
     groups = np.arange(n_own) if given_groups is None else given_groups
     if options.group == "auto":
         groups = find_groups(_signatures(corpus, frequencies))
-    n_folds = n_own if options.folds == "loo" else options.folds or (10 if n_own < 1000 else 5)
-    if options.folds is None and options.bags and options.recipe != "xrce":
-        n_folds = max(options.bags, 2)
-    folds = assign_folds(groups, int(n_folds), options.seed)
+    folds = assign_folds(groups, _n_folds(n_own, options), options.seed)
 
     # A translation of a tested author is left out together with that author.
     originals = corpus.roster.own.get_indexer(corpus.roster.translated)
@@ -63,6 +60,15 @@ def check_plan(plan: Plan, labels: TargetLabels, group: str) -> None:
             f'With --group {group}, the users who have "{labels.target.name}" form too few groups to '
             f"cross-validate (it takes {_FEWEST_GROUPS}). Choose another --group, or none."
         )
+
+
+def _n_folds(n_users: int, options: LearningOptions) -> int:
+    if options.folds:
+        return n_users if options.folds == "loo" else options.folds
+    if options.bags and options.recipe != "xrce":
+        return max(options.bags, 2)
+    # A shareable model is only as good as one fold's, not as their mean, so it gains more from small folds.
+    return 10 if n_users < (5000 if options.shareable else 1000) else 5
 
 
 def _signatures(corpus: Corpus, frequencies: np.ndarray) -> csr_array:

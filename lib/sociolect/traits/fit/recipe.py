@@ -94,7 +94,7 @@ class Recipe:
         gram = GramKernel(ngrams, frequencies) if by_gram else None
         self.views: list[View] = [
             RidgeView("n-grams", ngrams, _NGRAM_MODELS, rank, gram),
-            RidgeView("keywords", keywords, _KEYWORD_MODELS, rank, scaled_by_log_odds=True),
+            RidgeView("keywords", keywords, _KEYWORD_MODELS, rank, log_odds_power=2),
             AttributeView("second-order attributes", pairs, (Prior(_ATTRIBUTE_PENALTY, lowest),)),
             *(RidgeView("embeddings", each, _EMBEDDING_MODELS, rank) for each in embeddings),
         ]

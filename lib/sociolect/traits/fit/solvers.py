@@ -83,7 +83,7 @@ class Vectors:
         return scores
 
     def transposed_times(self, duals: np.ndarray, *, presence: bool = False) -> np.ndarray:
-        """Xᵀ `duals`, features x columns. With `presence`, every entry of X counts as one."""
+        """Xᵀ `duals`, features x columns. With `presence`, each positive entry of X counts as one."""
         sums = []
         for strip in strips(duals.shape[1], self.strip_width):
             some = np.ascontiguousarray(duals[:, strip], np.float32)
@@ -164,7 +164,9 @@ def _add_transposed(
 ) -> None:
     for number, span in spans.items():
         block = shard.blocks[number]
-        if presence and not isinstance(block, np.ndarray):
+        if presence and isinstance(block, np.ndarray):
+            block = (block > 0).astype(np.float32)
+        elif presence:
             block = sparse_rows(block.indptr, block.indices, np.ones_like(block.data), block.shape[1])
         add_transposed(block, duals[shard.positions], sums[span])
 

@@ -54,8 +54,8 @@ class RidgeView:
     models: dict[float, Prior]
     rank: int
     gram: Kernel | None = None
-    scaled_by_log_odds: bool = False
-    """Whether each feature is first scaled by its squared log odds ratio, after Wang and Manning (2012)."""
+    log_odds_power: float = 0.0
+    """Each feature is first scaled by this power of its log odds ratio, after Wang and Manning (2012)."""
 
     @property
     def priors(self) -> tuple[Prior, ...]:
@@ -71,7 +71,7 @@ class RidgeView:
         if variances.sum() < _LEAST_VARIANCE:  # All users are alike in this view.
             regressions = Regressions(np.zeros_like(regressions.labels), regressions.trains)
         kernel, variance = self.gram or self.vectors.passes, np.full(len(regressions), variances.sum())
-        if self.scaled_by_log_odds:
+        if self.log_odds_power:
             squared_scales = self._squared_scales(regressions)
             kernel = partial(self.vectors.passes, squared_scales=squared_scales)
             variance = variances @ squared_scales
@@ -80,13 +80,13 @@ class RidgeView:
     def weights(self, regressions: Regressions, solutions: Solutions, gains: np.ndarray) -> np.ndarray:
         duals = np.einsum("muc,mc->uc", solutions.values, gains) * regressions.trains
         weights = self.vectors.transposed_times(duals)
-        if self.scaled_by_log_odds:
+        if self.log_odds_power:
             weights *= self._squared_scales(regressions)
         return weights
 
     def _squared_scales(self, regressions: Regressions) -> np.ndarray:
-        scales = np.square(log_odds_ratios(self.vectors, regressions, _KEYWORD_SMOOTHING))
-        return np.square(scales, out=scales)
+        ratios = log_odds_ratios(self.vectors, regressions, _KEYWORD_SMOOTHING)
+        return np.square(ratios, out=ratios) ** self.log_odds_power
 
 
 @dataclass(frozen=True)
