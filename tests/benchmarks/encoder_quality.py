@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.encoder_quality FOLDER                          # the quick rows
 python -m tests.benchmarks.encoder_quality FOLDER tweets-run reddit-run:blogs
-python -m tests.benchmarks.encoder_quality FOLDER long                     # about 90 minutes a row
+python -m tests.benchmarks.encoder_quality FOLDER long                     # fine-tuning: hours in all
 
 A row is CORPUS-ENCODER, and `:OTHER` measures that encoder on another corpus. Finished encoders in FOLDER are
 reused, and stopped ones resume.
@@ -25,7 +25,8 @@ TRAINED = {
     "layers0": FIT | {"layers": 0},
     "head": {"characters": False, "train_posts": 24, "precision": "int8", "validation_authors": 0},
     "triplet": TUNED | {"method": "triplet", "steps": 2000},
-    "contrastive": TUNED | {"method": "contrastive", "steps": 1600, "train_authors": 50_000},
+    "contrastive": TUNED
+    | {"method": "contrastive", "characters": False, "steps": 1600, "train_authors": 50_000},
     "long1": {"method": "contrastive", "layers": 1, "hidden_units": 256, "steps": 6000, "batch_authors": 64},
     "long2": {"method": "contrastive", "layers": 2, "hidden_units": 256, "steps": 3000, "batch_authors": 64},
 }

@@ -20,7 +20,7 @@ def embed(spark: SparkSession, settings: EmbedSettings, draft: Draft) -> None:
     if settings.encoder is None:
         say(
             "embed: this is plain DistilBERT, the paper's frozen baseline. An encoder trained on your posts tells "
-            "authors apart far better, and is faster: run `train-encoder --layers 1`, then name it with --encoder"
+            "authors apart far better, and is faster: run `train-encoder --layers 0`, then name it with --encoder"
         )
     previous = None
     if settings.previous:

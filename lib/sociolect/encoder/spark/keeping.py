@@ -14,7 +14,7 @@ from sociolect.runtime.devices import place_tasks
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft
 from sociolect.runtime.storage import locate
-from sociolect.settings.encoder import EncoderOptions, EncoderTrainingOptions
+from sociolect.settings.encoder import TRAINED_WINDOWS, EncoderOptions, EncoderTrainingOptions
 
 # On tweets, a fit to even this few beats the frozen network by a wide margin.
 LEAST_AUTHORS, LEAST_POSTS = 20, 500
@@ -46,7 +46,7 @@ def keep_encoder(
             f"it stays untrained, which takes {LEAST_AUTHORS} authors of several posts and {LEAST_POSTS:,} posts: "
             f"there are {count:,} and {their_posts:,}"
         )
-        encoder = compact(encoder, fit, settings.windows or 1)
+        encoder = compact(encoder, fit, settings.windows or TRAINED_WINDOWS)
     draft.record |= {**describe(encoder), "method": None, "scores": None}
     draft.folder.upload(encoder.folder)
 

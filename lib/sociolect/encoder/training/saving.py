@@ -32,7 +32,7 @@ _METHODS = {
 }
 _BRANCH = f"""
 A character branch, in `{CHARACTERS}`, comes last. It joins the projected vector with the text's hashed character
-1- to 4-grams, passes both through one hidden layer, and gives a vector of unit length. It was trained with a
+and shape n-grams, passes both through one hidden layer, and gives a vector of unit length. It was trained with a
 contrastive loss. Applying it takes sociolect's hashing; the network and the projection work without it.
 """
 
