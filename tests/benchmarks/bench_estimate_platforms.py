@@ -18,7 +18,7 @@ from sociolect.traits.profiles import Scoring, profile_batch, score_batch
 from tests.benchmarks.harness import corpora, markdown
 from tests.traits.harness import NGRAMS, as_table, labels_of, trained
 
-TRAINING, SAMPLE, TRIALS = 1000, 200, 200
+TRAINING, SAMPLE, TRIALS = 1000, 200, 1000
 
 
 def read(corpus, split, size=None):

@@ -1,6 +1,8 @@
 """The command, on a real model of synthetic users and on a population in which women are rare."""
 
+import io
 import shutil
+from contextlib import redirect_stderr
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -28,11 +30,14 @@ def study(spark, tmp_path_factory):
     posts, truth = synthetic_corpus(900, seed=1)
     truth = truth[(truth.gender == "male") | (truth.index % 4 == 0)]
     posts = posts[posts.user_id.isin(truth.user_id)]
+    last_lines = {}
     for name, text in (("same", posts.text), ("other", posts.text + " lol so yeah lol")):
         posts.assign(text=text).to_parquet(folder / f"{name}.parquet", coerce_timestamps="us")
-        sociolect.score(posts=folder / f"{name}.parquet", model=folder / "model", out=folder / name)
+        with redirect_stderr(io.StringIO()) as said:
+            sociolect.score(posts=folder / f"{name}.parquet", model=folder / "model", out=folder / name)
+        last_lines[name] = said.getvalue().splitlines()[-1]
     scored = pd.read_parquet(folder / "same").query("status == 'scored'").user_id
-    return SimpleNamespace(folder=folder, truth=truth[truth.user_id.isin(scored)])
+    return SimpleNamespace(folder=folder, truth=truth[truth.user_id.isin(scored)], last_lines=last_lines)
 
 
 def estimates(study, out, profiles="same", **settings):
@@ -107,6 +112,11 @@ def test_drifted_users_decline_until_a_sample_of_them_is_labelled(study, tmp_pat
     assert women.low < (study.truth.gender == "female").mean() < women.high
     assert mean.low < study.truth.extroverted.mean() < mean.high
     assert set(table[table.target == "age_group"].status) == {"unlike_training"}
+
+
+def test_score_ends_with_a_warning_only_for_unlike_users(study):
+    assert "unlike the training users" in study.last_lines["other"]
+    assert "unlike" not in study.last_lines["same"]
 
 
 def test_users_picked_by_their_own_prediction_get_no_estimate_of_it(study, tmp_path):
