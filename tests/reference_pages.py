@@ -3,6 +3,8 @@
 import pyarrow as pa
 
 from sociolect import tables
+from sociolect.analysis.correlations.statistics import CORRELATIONS
+from sociolect.analysis.estimates.plan import ESTIMATES
 from sociolect.encoder.spark.embedding import POST_EMBEDDINGS, USER_EMBEDDINGS
 from sociolect.settings.commands import COMMANDS, flag, settings_class
 from sociolect.xrce.annotations import ANNOTATIONS
@@ -65,6 +67,15 @@ def tables_page():
         ],
         "## embeddings\n\nFrom `embed`.": USER_EMBEDDINGS,
         "With `--level post`:": POST_EMBEDDINGS,
+        "## estimates\n\nFrom `estimate`: the `--by` columns, and then these.": ESTIMATES,
+        "## correlations\n\nFrom `correlate`.": CORRELATIONS,
+        "## dictionary scores\n\nFrom `dictionary`. With `--level post` there is a `post_id` too.": [
+            tables.USER_ID,
+            tables.N_WORDS,
+            tables.column(
+                "C", pa.float64(), "For each category: its share of the words, or its weighted score"
+            ),
+        ],
         "## features\n\nFrom `featurize`.": tables.FEATURES,
     }
     return TABLES + "".join(

@@ -97,7 +97,8 @@ LARGE = {
 def large(*names):
     """Each in a process of its own, whose memory holds nothing else."""
     rows, sociolect = [], [sys.executable, "-m", "sociolect"]
-    environment = os.environ | {"PYSPARK_SUBMIT_ARGS": "--driver-memory 1g pyspark-shell"}
+    spark = "--driver-memory 1g --conf spark.driver.host=127.0.0.1 --conf spark.ui.enabled=false"
+    environment = os.environ | {"PYSPARK_SUBMIT_ARGS": f"{spark} pyspark-shell"}
     for name in names or LARGE:
         title, n_users, n_posts = LARGE[name]
         out, labels = WORK / f"timed-{name}" / "model", WORK / f"{name}-labels.csv"

@@ -28,5 +28,5 @@ class ReportSettings(OutputOptions, ReportOptions, LabelsOptions):
     model: Annotated[Location | None, INPUT] = Field(None, description="The model that made them")
     labels: Annotated[Location | None, INPUT] = Field(
         None,
-        description="The model's training labels, whose users are left out of the make-up (default: the run's)",
+        description="For a model of format 1, its training labels, whose users are left out (default: the run's)",
     )
