@@ -1,33 +1,57 @@
 # %% [markdown]
 # # Quick start
 #
-# From posts and labels to a table of profiles. The corpus is synthetic: nobody wrote these posts.
-# These notebooks are text files; open them with Jupyter and jupytext, or run them with Python.
+# From posts and labels to a table of profiles, in pandas and with no Java. The corpus is synthetic: nobody wrote
+# these posts. These notebooks are text files; open them with Jupyter and jupytext, or run them with Python.
 
 # %%
 import tempfile
 from pathlib import Path
 
-import pandas as pd
+import matplotlib.pyplot as plt
 
 import sociolect
-from sociolect.synthetic import write_synthetic_corpus
+from sociolect.synthetic import synthetic_corpus
 
-folder = Path(tempfile.mkdtemp())
-write_synthetic_corpus(folder)
-print(pd.read_parquet(folder / "posts.parquet").head())
+posts, labels = synthetic_corpus(400)
+print(posts.head(), labels.head(), sep="\n")
 
 # %% [markdown]
-# `run` ingests the posts, trains on the labelled users, scores everyone and writes a report.
-# Leave out `encoder="none"` to get DistilBERT embeddings too.
+# Fit a model on the users whose labels you know. It is cross-validated, and shows how it did.
 
 # %%
-record = sociolect.run(
-    posts=folder / "posts.parquet", labels=folder / "labels.csv", encoder="none", out=folder / "result"
+model = sociolect.Model.fit(posts, labels[:300], targets=["gender", "extroverted"])
+print(model)
+
+# %% [markdown]
+# Score everyone. Predictions are null unless the `status` is `scored`, and a user who was in training is scored
+# by a model that never saw them.
+
+# %%
+profiles = model.score(posts)
+print(profiles[["user_id", "status", "in_training", "gender", "gender_confidence", "extroverted"]].head())
+
+# %% [markdown]
+# A number comes with a 90% interval. Here are some new users, beside the labels that the model was not given.
+
+# %%
+new = profiles.query("status == 'scored' and not in_training").merge(
+    labels, on="user_id", suffixes=("", "_label")
 )
-print(record["counts"]["users"])
+new = new[:40].sort_values("extroverted", ignore_index=True)
+
+figure, plot = plt.subplots(figsize=(7, 3), layout="constrained")
+plot.vlines(new.index, new.extroverted_low, new.extroverted_high, color="lightgrey", label="90% interval")
+plot.plot(new.extroverted, "_", color="black", label="predicted")
+plot.plot(new.extroverted_label, ".", label="label")
+plot.set(xlabel="New users", xticks=[], ylabel="Extroversion")
+plot.legend(frameon=False)
+
+# %% [markdown]
+# A saved model is the folder that `sociolect train` writes, so `sociolect score` and `spark-submit` take it too.
 
 # %%
-profiles = pd.read_parquet(folder / "result" / "profiles")
-print(profiles[["user_id", "status", "gender", "gender_confidence", "extroverted"]].head())
-print("Open", folder / "result" / "report.html")
+folder = Path(tempfile.mkdtemp())
+model.save(folder / "model")
+print(sociolect.Model.load(folder / "model").targets)
+print((folder / "model" / "README.md").read_text())

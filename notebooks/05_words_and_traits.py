@@ -12,33 +12,26 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 import sociolect
-from sociolect.synthetic import write_synthetic_corpus
+from sociolect.synthetic import synthetic_corpus
 
 folder = Path(tempfile.mkdtemp())
-write_synthetic_corpus(folder)
-posts, survey = folder / "posts.parquet", folder / "labels.csv"
+posts, survey = synthetic_corpus(400)
 
 # %% [markdown]
-# The record says who was left out and why, which a paper's method section needs. `_report.html` in the
-# result has the word clouds.
+# This says who was left out and why, which a paper's method section needs. The command `sociolect.correlate`
+# takes the same frames and keywords, and also writes a page of word clouds.
 
 # %%
-record = sociolect.correlate(
-    posts=posts,
-    labels=survey,
-    targets=["extroverted", "birth_season"],
-    controls=["age_group", "gender"],
-    out=folder / "words",
-)
-print(record["counts"]["users"])
-print(pd.DataFrame(record["languages"]["en"]).T)
+controls = ["age_group", "gender"]
+found = sociolect.correlations(posts, survey, targets=["extroverted", "birth_season"], controls=controls)
+print(found.query("q < 0.05").target.value_counts())
 
 # %% [markdown]
 # Choose by `q`, which allows for the many words that were tested. Here are the strongest at each end,
 # punctuation and emoji aside; `http` stands for any link.
 
 # %%
-words = pd.read_parquet(folder / "words").query("target == 'extroverted'")
+words = found.query("target == 'extroverted'")
 significant = words[(words.q < 0.05) & words.feature.str.isalpha()]
 strongest = pd.concat(
     [significant.query("r < 0").nsmallest(8, "r"), significant.query("r > 0").nlargest(8, "r")]
@@ -72,28 +65,20 @@ table.to_csv(folder / "table.csv", index=False)
 print(table.to_string(index=False), note, sep="\n")
 
 # %% [markdown]
-# A dictionary tests categories that were chosen beforehand. `dictionary` gives each user's shares, for
+# A dictionary tests categories that were chosen beforehand. `Dictionary.score` gives each user's shares, for
 # models of your own.
 
 # %%
-dictionary = folder / "places.csv"
 categories = {
     "outdoors": ["garden*", "river*", "forest*", "in the rain"],
     "culture": ["concert*", "museum*", "film*"],
 }
-pd.DataFrame({"category": categories.keys(), "term": categories.values()}).explode("term").to_csv(
-    dictionary, index=False
-)
+terms = pd.DataFrame({"category": categories.keys(), "term": categories.values()}).explode("term")
+terms.to_csv(folder / "places.csv", index=False)
+dictionary = sociolect.Dictionary.load(folder / "places.csv")
 
-sociolect.correlate(
-    posts=posts,
-    labels=survey,
-    targets=["extroverted"],
-    controls=["age_group", "gender"],
-    dictionary=dictionary,
-    out=folder / "categories",
+found = sociolect.correlations(
+    posts, survey, targets=["extroverted"], controls=controls, dictionary=dictionary
 )
-print(pd.read_parquet(folder / "categories")[["feature", "n_users", "r", "low", "high", "q"]])
-
-sociolect.dictionary(posts=posts, dictionary=dictionary, out=folder / "shares")
-print(pd.read_parquet(folder / "shares").head())
+print(found[["feature", "n_users", "r", "low", "high", "q"]])
+print(dictionary.score(posts).head())

@@ -9,6 +9,7 @@ import sociolect
 from sociolect.cli import main
 from sociolect.errors import SettingsError
 from sociolect.settings.commands import COMMANDS, resolve, settings_class
+from tests.python_types import modules
 from tests.reference_pages import pages
 
 ROOT = Path(__file__).parents[1]
@@ -80,3 +81,14 @@ def test_shipped_configs_change_some_setting(config):
 def test_generated_pages_are_current():
     for path, text in pages().items():
         assert path.read_text() == text, "Run: make docs"
+
+
+def test_generated_types_are_current():
+    for path, text in modules().items():
+        assert path.read_text() == text, "Run: make docs"
+
+
+def test_a_negative_code_after_missing_is_its_value(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["evaluate", "--missing", "-99,-9", "--profiles", "p"])
+    assert "--labels is required" in capsys.readouterr().err

@@ -16,6 +16,7 @@ _MODULES = {
     "Encoder": "encoder",
     "Model": "model",
     "correlations": "correlations",
+    "estimates": "estimates",
     "read_posts": "reading",
 }
 __all__ = ["DataError", "SettingsError", "SociolectError", "__version__"]

@@ -12,6 +12,7 @@ from sociolect.errors import SociolectError as SociolectError
 from sociolect.library.correlations import correlations as correlations
 from sociolect.library.dictionary import Dictionary as Dictionary
 from sociolect.library.encoder import Encoder as Encoder
+from sociolect.library.estimates import estimates as estimates
 from sociolect.library.model import Model as Model
 from sociolect.library.reading import read_posts as read_posts
 from sociolect.library.types import Checkup, Evaluation, Path, Record, Report, Table, UserIds
@@ -1131,7 +1132,7 @@ def report(
         title: The report's heading.
         overwrite: Replace a different earlier result.
         model: The model that made them.
-        labels: The model's training labels, whose users are left out of the make-up (default: the
+        labels: For a model of format 1, its training labels, whose users are left out (default: the
             run's).
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).

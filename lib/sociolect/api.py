@@ -6,11 +6,12 @@ from importlib import import_module
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
+from sociolect.library.given import session_of, with_stand_ins
 from sociolect.library.signatures import describe, parameters
 from sociolect.library.types import Path
 from sociolect.settings.base import Settings
 from sociolect.settings.commands import resolve, settings_class
-from sociolect.settings.keywords import as_keywords
+from sociolect.settings.keywords import as_keywords, errors_in_keywords
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -46,7 +47,9 @@ def function(command: str) -> Callable[..., dict[str, Any]]:
     def call(
         *, config: Path | None = None, spark: "SparkSession | None" = None, **given: Any
     ) -> dict[str, Any]:
-        return execute(command, resolve(command, given, config), spark)
+        with errors_in_keywords():
+            settings = resolve(command, with_stand_ins(given), config)
+            return execute(command, settings, spark or session_of(given))
 
     cls = settings_class(command)
     call.__name__ = call.__qualname__ = command.replace("-", "_")

@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if not arguments or arguments[0] not in COMMANDS:
             _overview().parse_args(arguments)
         command = arguments[0]
-        given = vars(_parser(command).parse_args(arguments[1:]))
+        given = vars(_parser(command).parse_args(_joined(arguments[1:])))
         config = given.pop("config", None)
         settings = resolve(command, given, config)
         result = execute(command, settings)
@@ -45,6 +45,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def submit(command: str) -> None:
     """Run `command` with this process's flags, as the scripts for spark-submit do."""
     main([command, *sys.argv[1:]])
+
+
+def _joined(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--missing -99,-9` for a flag, so it becomes `--missing=-99,-9`."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--missing"] and not argument.startswith("--"):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -27,7 +27,7 @@ def test_features_give_the_model_that_posts_give(files, result, tmp_path):
     sociolect.score(posts=files.posts, model=tmp_path / "model", out=tmp_path / "profiles")
     ours, theirs = (read(folder / "profiles").extroverted for folder in (tmp_path, result))
     pd.testing.assert_series_equal(ours, theirs, atol=1e-3)
-    with pytest.raises(SettingsError, match="made for --recipe default"):
+    with pytest.raises(SettingsError, match='made for recipe="default"'):
         sociolect.train(
             features=tmp_path / "features", labels=files.labels, recipe="xrce", out=tmp_path / "other"
         )
@@ -47,7 +47,7 @@ def test_a_fused_model_uses_embeddings_of_its_own_encoder_only(files, result, tm
     scores = sociolect.evaluate(profiles=tmp_path / "profiles", labels=files.labels)["targets"]
     assert scores["birth_season"]["accuracy"] > 0.9
     for embeddings, message in (
-        (None, "needs --embeddings"),
+        (None, "needs embeddings="),
         (result / "embeddings", "goes with the encoder oracle"),
     ):
         with pytest.raises(SettingsError, match=message):
@@ -164,6 +164,6 @@ def test_gates_publish_nothing(files, result, tmp_path):
     given = {"posts": tmp_path / "new.parquet", "model": result, "out": tmp_path / "out"}
     with pytest.raises(DataError, match="have drifted"):
         sociolect.score(**given, max_drift=0.1)
-    with pytest.raises(DataError, match="--min-scored is 200"):
+    with pytest.raises(DataError, match="min_scored= is 200"):
         sociolect.score(**given, min_scored=200)
     assert not given["out"].exists()

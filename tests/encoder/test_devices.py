@@ -89,7 +89,7 @@ def test_device_cpu_leaves_a_local_gpu_alone_and_processes_need_one_each(spark, 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="torch has a GPU")
 @pytest.mark.parametrize("command", [sociolect.embed, sociolect.train_encoder])
 def test_device_cuda_without_a_gpu_writes_nothing(spark, tiny, posts_file, tmp_path, command):
-    with pytest.raises(SettingsError, match="--device is cuda"):
+    with pytest.raises(SettingsError, match="device= is cuda"):
         command(spark=spark, posts=posts_file, encoder=tiny, out=tmp_path / "out", device="cuda")
     assert not (tmp_path / "out").exists()
 

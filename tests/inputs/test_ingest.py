@@ -103,7 +103,7 @@ def test_a_catalog_table_is_never_taken_to_be_unchanged(spark, ingest):
     spark.sql("select named_struct('id', 7) as writer, 'hi' as text").createOrReplaceTempView("some_posts")
     settings = {"format": "catalog", "user_column": "writer.id", "lang": "en"}
     assert rows(ingest("some_posts", **settings)[0], "user_id", "lang", "text") == [("7", "en", "hi")]
-    with pytest.raises(SettingsError, match="--overwrite"):
+    with pytest.raises(SettingsError, match="overwrite=True"):
         ingest("some_posts", **settings)
 
 
@@ -238,7 +238,7 @@ def test_period_exclusions_and_hashed_ids(spark, ingest, write, tmp_path, monkey
     assert labels.table["user_id"].to_pylist() == [hashed["ana"]]
 
     without_bob = {"out": "again", "exclude_users": write("bob.txt", "bob\n")}
-    with pytest.raises(SettingsError, match="--hash-user-ids"):
+    with pytest.raises(SettingsError, match="hash_user_ids=True"):
         ingest(tmp_path / "out", **without_bob)
     assert ingest(tmp_path / "out", hash_user_ids=True, **without_bob)[0]["user_id"].to_pylist() == [
         hashed["ana"]
@@ -280,7 +280,7 @@ GOOD = '{"user": "a", "text": "x"}\n'
     [
         ("a.csv", "", {}, "is empty"),
         ("a.csv", "user,text\n", {}, "is empty"),
-        ("a.parquet", {"user": ["a"], "words": ["x"]}, {}, '"user", "words".*--text-column'),
+        ("a.parquet", {"user": ["a"], "words": ["x"]}, {}, '"user", "words".*text_column='),
         ("a.parquet", {"user": [1.29403e18], "text": ["x"]}, {}, "rounded"),
         ("a.parquet", "PAR1 and then nothing", {}, "truncated"),
         ("a.zst", (SAMPLES / "dumps/reddit-cut-short.zst").read_bytes(), {}, "a.zst is truncated"),
@@ -291,7 +291,7 @@ GOOD = '{"user": "a", "text": "x"}\n'
             "a.gz is truncated",
         ),
         ("a.jsonl", GOOD * 8 + "{\n" * 2, {}, r"2 of 10 records are broken.*a\.jsonl, line 9"),
-        ("a.jsonl", GOOD, {"min_posts": 2}, "--min-posts"),
+        ("a.jsonl", GOOD, {"min_posts": 2}, "min_posts="),
     ],
     ids=range(9),
 )

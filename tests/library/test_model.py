@@ -170,6 +170,7 @@ def test_saving_replaces_only_our_own_results_and_only_if_told_to(study, tmp_pat
     assert Model.load(tmp_path / "model").id == other.id
     assert (tmp_path / "model").stat().st_mode & 0o777 == 0o755
     assert not any(b"synthetic-en" in file.read_bytes() for file in (tmp_path / "model").iterdir())
+    assert b"synthetic-en" not in pickle.dumps(other)
 
     (tmp_path / "thesis.txt").write_text("mine")
     for path in (tmp_path, tmp_path / "thesis.txt"):

@@ -37,9 +37,11 @@ def test_spark_and_the_command_give_the_profiles_that_pandas_does(spark, study, 
 
     study.posts.to_csv(tmp_path / "posts.csv", index=False)
     sociolect.score(posts=tmp_path / "posts.csv", model=tmp_path / "model", out=tmp_path / "out", spark=spark)
-    stored, ours = flat(pd.read_parquet(tmp_path / "out")), flat(study.profiles).rename(columns=str.lower)
-    classes = {name: ours[name].astype(str).str.lower() for name in ("gender", "is_young", "condition")}
-    assert_same(stored, ours.assign(**classes))
+    classes = study.profiles[["gender", "is_young", "condition"]].astype("string")
+    as_text = classes.apply(lambda values: values.str.lower()).astype(object).where(classes.notna(), None)
+    assert_same(
+        pd.read_parquet(tmp_path / "out"), flat(study.profiles.assign(**as_text)).rename(columns=str.lower)
+    )
 
 
 def test_a_run_opens_as_a_model_and_scores_alike_with_its_embeddings(spark, result, files):

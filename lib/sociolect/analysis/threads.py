@@ -35,7 +35,7 @@ def post_batches(posts: pa.Table) -> list[pa.RecordBatch]:
     return _cut(posts, np.arange(len(posts)))
 
 
-def batches_by_user(posts: pa.Table) -> list[pa.RecordBatch]:
+def batches_by_user(posts: pa.Table, most_bytes: int = _BATCH_BYTES) -> list[pa.RecordBatch]:
     """The posts a few megabytes at a time, with each user's adjacent and in one batch."""
     users = pc.index_in(posts["user_id"], pc.unique(posts["user_id"])).to_numpy()
     if (np.diff(users) < 0).any():
@@ -45,15 +45,15 @@ def batches_by_user(posts: pa.Table) -> list[pa.RecordBatch]:
         )
         order = np.argsort(users, kind="stable")
         posts, users = wide.take(order), users[order]
-    return _cut(posts, np.flatnonzero(np.diff(users, prepend=-1)))
+    return _cut(posts, np.flatnonzero(np.diff(users, prepend=-1)), most_bytes)
 
 
-def _cut(posts: pa.Table, allowed: np.ndarray) -> list[pa.RecordBatch]:
+def _cut(posts: pa.Table, allowed: np.ndarray, most_bytes: int = _BATCH_BYTES) -> list[pa.RecordBatch]:
     """Batches of about one size, as many for each core, which start only at the `allowed` rows."""
     if not len(posts):
         return []
     sizes = pc.binary_length(posts["text"]).fill_null(0).to_numpy().astype(np.int64) + _BYTES_A_ROW
-    n_batches = pa.cpu_count() * math.ceil(sizes.sum() / _BATCH_BYTES / pa.cpu_count())
+    n_batches = pa.cpu_count() * math.ceil(sizes.sum() / most_bytes / pa.cpu_count())
     batch_numbers = (np.cumsum(sizes) - sizes)[allowed] // (sizes.sum() // n_batches + 1)
     starts = allowed[np.flatnonzero(np.diff(batch_numbers, prepend=-1))]
     lengths = np.diff(starts, append=len(posts))

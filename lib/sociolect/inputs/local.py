@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +17,7 @@ from sociolect.inputs.counts import Tally, judge
 from sociolect.inputs.frames import as_table
 from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.labels import make_labels
-from sociolect.inputs.layout import SAMPLE_ROWS
+from sociolect.inputs.layout import SAMPLE_ROWS, Layout
 from sociolect.inputs.posts import Part, read_batches
 from sociolect.inputs.selection import select_posts
 from sociolect.inputs.streams import explained
@@ -43,11 +43,16 @@ def frame_posts(frame: Any, settings: PostsOptions, exclude: Iterable[object] | 
 
     `exclude` gives ids in place of the file `settings.exclude_users`.
     """
+    layout, records = frame_records(frame, settings)
+    return _selected(records, list(layout.notes), settings, _exclusions(settings, exclude))
+
+
+def frame_records(frame: Any, settings: PostsOptions) -> tuple[Layout, Iterator[pa.RecordBatch]]:
+    """How a local frame is read, and its records."""
     reading, first = finding.reading_of(settings), as_table(frame, rows=SAMPLE_ROWS)
     layout = arrow_layout(settings.posts, first, reading)
     batches = as_table(frame, layout.used(first.column_names)).to_batches(_FRAME_BATCH_ROWS)
-    records = arrow_records(settings.posts, filter(len, batches), layout, reading)
-    return _selected(records, list(layout.notes), settings, _exclusions(settings, exclude))
+    return layout, arrow_records(settings.posts, filter(len, batches), layout, reading)
 
 
 def read_local_posts(settings: PostsOptions, exclude: Iterable[object] | None = None) -> LocalPosts:

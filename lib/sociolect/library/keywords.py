@@ -171,3 +171,15 @@ class CorrelateKeywords(TypedDict, total=False):
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float
+
+
+class EstimateKeywords(TypedDict, total=False):
+    by: str | Sequence[str]
+    targets: str | Sequence[str]
+    encoding: str
+    hash_user_ids: bool
+    kinds: str | Mapping[str, str]
+    missing: str | float | Sequence[str | float]
+    labels_user_column: str | None
+    labels_encoding: str | None
+    decimal_mark: Literal["auto", "point", "comma"]

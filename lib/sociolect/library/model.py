@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import pyarrow as pa
 
 from sociolect.errors import SettingsError
+from sociolect.library.drift import DriftLog
 from sociolect.library.embeddings import read_embeddings
 from sociolect.library.folders import PrivateFolder, copy_model, local_model
 from sociolect.library.frames import is_spark, like, to_pandas
 from sociolect.library.keywords import FitKeywords, ScoreKeywords
 from sociolect.library.options import FIT, SCORE
-from sociolect.library.reading import called_with, posts_table, read_labels
-from sociolect.library.scoring import explain_table, local_scoring, score_table, spellings_of
+from sociolect.library.reading import called_with, posts_table, read_labels, tell
+from sociolect.library.scoring import describe_users, explain_table, local_scoring, score_table, spellings_of
 from sociolect.library.signatures import public
 from sociolect.library.types import Frame, FrameT, Path
 from sociolect.runtime.progress import say, table
 from sociolect.traits.class_values import as_labelled, with_class_spellings
 from sociolect.traits.compatibility import check_encoder
+from sociolect.traits.profiles import measure_drift
 from sociolect.traits.storage.manifest import ModelManifest, read_manifest
 from sociolect.traits.storage.weights import read_models
 
@@ -39,6 +41,7 @@ class Model:
     ) -> None:
         self._folder, self._manifest, self._out_of_fold = folder, manifest, out_of_fold
         self._models = read_models(folder.path, manifest)
+        self._drift = DriftLog()
 
     @classmethod
     @public(FIT)
@@ -125,7 +128,12 @@ class Model:
             local_scoring(self._manifest, self._models, call.settings),
             self._vectors(embeddings),
         )
-        profiles, _ = score_table(posts_table(posts, call), vectors, self._manifest, self._models, scoring)
+        profiles, totals = score_table(
+            posts_table(posts, call), vectors, self._manifest, self._models, scoring
+        )
+        drift = measure_drift(self._models, totals)
+        self._drift.add(profiles, drift)
+        tell("users", describe_users(totals, drift))
         return like(posts, as_labelled(profiles, self._manifest.class_values))
 
     @public(SCORE)
@@ -207,7 +215,8 @@ class Model:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._folder, self._manifest, self._out_of_fold)
+        with_labels = None if self._manifest.shareable else self._out_of_fold
+        return type(self), (self._folder, self._manifest, with_labels)
 
     def _title(self) -> str:
         shareable = ", shareable" * self._manifest.shareable

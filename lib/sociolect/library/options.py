@@ -2,6 +2,7 @@
 
 from sociolect.library.signatures import Keywords
 from sociolect.settings.encoder import EmbedSettings, EncoderOptions
+from sociolect.settings.estimates import EstimateSettings
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.settings.linguistics import AnnotatorOptions
 from sociolect.settings.traits import LearningOptions, ScoreSettings, TrainSettings
@@ -29,3 +30,4 @@ COUNT = Keywords("CountKeywords", DictionarySettings, (PostsOptions,), also=("le
 CORRELATE = Keywords(
     "CorrelateKeywords", CorrelateSettings, (CorrelationOptions, LabelsOptions, PostsOptions)
 )
+ESTIMATE = Keywords("EstimateKeywords", EstimateSettings, (LabelsOptions,), also=("by", "targets"))

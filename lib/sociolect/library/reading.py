@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sociolect.errors import SettingsError
 from sociolect.inputs.id_lists import near_miss_note, near_misses
+from sociolect.inputs.ids import RoundedIdError, rounded_ids_error, user_id_text
 from sociolect.inputs.local import LocalPosts, frame_posts, local_labels, read_local_posts
 from sociolect.inputs.user_tables import arrow_user_table
 from sociolect.library.frames import check_frame, collected, to_pandas
@@ -31,7 +32,7 @@ class Call(Generic[S]):
     """One call's settings, and the users to exclude if they were given as ids and not as a file."""
 
     settings: S
-    exclude: list[object] | None
+    exclude: list[str] | None
 
 
 def called_with(keywords: Keywords[S], options: Mapping[str, Any], **names: Any) -> Call[S]:
@@ -41,18 +42,22 @@ def called_with(keywords: Keywords[S], options: Mapping[str, Any], **names: Any)
     return Call(keywords.settings(rest, **names), exclude)
 
 
-def listed_users(given: Any) -> list[object] | None:
+def listed_users(given: Any) -> list[str] | None:
     """The ids in a list or a frame; None if they are in a file, or there are none."""
     if given is None or is_path(given):
         return None
     if hasattr(type(given), "columns"):
-        return list(arrow_user_table("exclude_users", collected(given)).user_ids)
+        return sorted(arrow_user_table("exclude_users", collected(given)).user_ids)
     if not isinstance(given, Iterable):
         raise SettingsError("--exclude-users takes a file, a frame or a list of user ids.")
     user_ids = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
     if not all(each is None or isinstance(each, str) or hasattr(each, "__float__") for each in user_ids):
         raise SettingsError("--exclude-users takes one file, or a list of user ids as text or numbers.")
-    return [each.item() if hasattr(each, "item") else each for each in user_ids]
+    try:
+        texts = {user_id_text(each.item() if hasattr(each, "item") else each) for each in user_ids}
+    except RoundedIdError as error:
+        raise rounded_ids_error("--exclude-users", str(error)) from None
+    return sorted(filter(None, texts))
 
 
 def is_path(given: object) -> bool:
@@ -68,7 +73,7 @@ def posts_table(frame: object, call: Call[Any]) -> pa.Table:
 def read_labels(
     given: object,
     settings: LabelsOptions,
-    exclude: list[object] | None,
+    exclude: list[str] | None,
     extra_columns: Sequence[str] = (),
     known_kinds: Mapping[str, str] | None = None,
 ) -> Labels:

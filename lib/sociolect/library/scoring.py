@@ -1,6 +1,6 @@
 """Scoring and explaining in this process."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 from sociolect.analysis.threads import batches_by_user
 from sociolect.errors import DataError, SettingsError
 from sociolect.inputs.ids import hashed_id, user_id_text
+from sociolect.library.drift import Drift
 from sociolect.library.embeddings import with_embeddings
 from sociolect.runtime.shards import in_threads
 from sociolect.settings.linguistics import AnnotatorOptions
 from sociolect.settings.traits import ScoreSettings
 from sociolect.tables import EMBEDDING, Status
 from sociolect.text.batches import user_batch
+from sociolect.traits.assess.drift import is_unlike_training
 from sociolect.traits.attribution import explain_user
 from sociolect.traits.compatibility import has_other_ids
 from sociolect.traits.features.featuriser import clean_users, recorded_featuriser
@@ -25,6 +27,7 @@ from sociolect.traits.storage.manifest import ModelManifest
 from sociolect.xrce.annotator import Annotator
 
 Models = Mapping[str, LanguageModel]
+_BATCH_BYTES = 4 << 20  # Counts take twenty times the space of text, and larger batches wait for fresh pages.
 
 
 def local_annotator(options: AnnotatorOptions, recorded: Mapping[str, Any] | None = None) -> Annotator:
@@ -64,13 +67,25 @@ def score_table(
         return profile_batch(scored, models, manifest.targets, manifest.model_id)
 
     each = map if scoring.featuriser.annotator else in_threads  # An annotator's vocabulary is for one thread.
-    profiles = pa.Table.from_batches(each(score, batches_by_user(posts.select(["user_id", "lang", "text"]))))
+    batches = batches_by_user(posts.select(["user_id", "lang", "text"]), _BATCH_BYTES)
+    profiles = pa.Table.from_batches(each(score, batches))
     if embeddings is not None and profiles[EMBEDDING.name].null_count == len(profiles):
         raise DataError("--embeddings has none of these users. Embed the same posts.")
     totals: dict[Any, Any] = {}
     for key, amount in (item for sums in noted for item in sums.items()):
         totals[key] = totals.get(key, 0) + amount
     return profiles.sort_by("user_id"), totals
+
+
+def describe_users(totals: Mapping[Any, Any], drift: Drift) -> Iterator[str]:
+    """Lines that tell the user who was scored, and whether they are like the training users."""
+    yield ", ".join(f"{count:,} {status}" for status in Status if (count := totals.get(("users", status))))
+    if seen := totals.get(("users", "in_training")):
+        yield f"{seen:,} were in training, and each is scored by a model that never saw them"
+    if any(map(is_unlike_training, drift.values())):
+        from sociolect.analysis.estimates.unlike import unlike_training_line
+
+        yield str(unlike_training_line([], drift)).replace("estimate --labels", "estimates, as --labels")
 
 
 def spellings_of(user_id: object, id_key: bytes | None) -> list[str]:

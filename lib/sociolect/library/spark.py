@@ -1,6 +1,6 @@
 """The library's work on Spark DataFrames."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from sociolect.analysis.correlations.study import Correlations, Study
 from sociolect.analysis.dictionaries.dictionary import Dictionary
+from sociolect.analysis.estimates.plan import Plan
 from sociolect.analysis.spark.correlations import correlate_frame
 from sociolect.analysis.spark.dictionaries import score_posts
 from sociolect.encoder.folder import Encoder
@@ -18,23 +19,26 @@ from sociolect.encoder.spark.stored import Embeddings
 from sociolect.encoder.spark.tasks import share
 from sociolect.errors import DataError
 from sociolect.inputs.finding import ID_KEY_ENTRY
-from sociolect.inputs.spark.labels import say_near_misses
+from sociolect.inputs.spark.labels import no_match, of_labelled_users, say_near_misses
 from sociolect.inputs.spark.posts import lazy_posts, load_posts
 from sociolect.library.embeddings import VECTORS, check_embedding_columns, read_embeddings
 from sociolect.library.folders import PrivateFolder
 from sociolect.library.frames import is_spark
+from sociolect.library.profiles import class_targets, stored_class, stored_probabilities
 from sociolect.library.reading import Call
 from sociolect.runtime.devices import place_tasks
-from sociolect.runtime.parquet import spark_schema
+from sociolect.runtime.parquet import named, spark_schema
 from sociolect.runtime.publishing import Draft
 from sociolect.runtime.session import session
 from sociolect.runtime.storage import Place
 from sociolect.runtime.tables import from_arrow, to_arrow
+from sociolect.settings.base import Settings
 from sociolect.settings.encoder import EmbedSettings
 from sociolect.settings.inputs import PostsOptions
 from sociolect.settings.traits import ScoreSettings, TrainSettings
 from sociolect.settings.words import CorrelateSettings, DictionarySettings
-from sociolect.tables import ENCODER_ID, POSTS, Labels
+from sociolect.tables import ENCODER_ID, POSTS, ClassValues, Labels
+from sociolect.traits.class_values import with_class_spellings
 from sociolect.traits.compatibility import check_encoder, has_other_ids
 from sociolect.traits.model import LanguageModel
 from sociolect.traits.profiles import Scoring
@@ -137,6 +141,46 @@ def correlate_posts(posts: DataFrame, study: Study, call: Call[CorrelateSettings
 def count_frame(posts: DataFrame, dictionary: Dictionary, call: Call[DictionarySettings]) -> DataFrame:
     """A dictionary's scores, lazily."""
     return score_posts(lazy_posts(posts, call.settings, call.exclude), dictionary, call.settings.level)
+
+
+def estimate_profiles(
+    profiles: DataFrame, plan: Plan, sample: Labels | None, class_values: ClassValues
+) -> DataFrame:
+    """The estimates, lazily. The profiles are checked now, in a job that reads only who is in which group."""
+    from sociolect.analysis.spark.estimates import count_members, estimate_frame
+
+    with session("sociolect", Settings(), profiles.sparkSession):
+        if not count_members(profiles, plan):
+            raise DataError("The profiles table has no rows.")
+        if sample and of_labelled_users(profiles, sample).isEmpty():
+            raise no_match(sample, profiles)
+    rows = estimate_frame(_with_stored_classes(profiles, keep=plan.by), plan)
+
+    def respelled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (with_class_spellings(batch, class_values) for batch in batches)
+
+    return rows.mapInArrow(respelled, rows.schema)
+
+
+def stored_form(name: str, frame: DataFrame) -> DataFrame | pa.Table:
+    """What a command reads in place of the DataFrame that its setting `name` was given."""
+    if name == "profiles":
+        return _with_stored_classes(frame)
+    return to_arrow(frame) if name.endswith("labels") else frame
+
+
+def _with_stored_classes(profiles: DataFrame, keep: Collection[str] = ()) -> DataFrame:
+    as_class = F.udf(stored_class, "string", useArrow=False)
+    as_map = F.udf(stored_probabilities, "map<string, double>", useArrow=False)
+    targets = class_targets(profiles.columns)
+    changed = {name: as_class for name in targets if name not in keep}
+    changed |= {f"{name}_probabilities": as_map for name in targets}
+    return profiles.select(
+        *(
+            changed[name](named(name)).alias(name) if name in changed else named(name)
+            for name in profiles.columns
+        )
+    )
 
 
 def _embeddings(spark: SparkSession, given: object) -> tuple[DataFrame, str | None]:

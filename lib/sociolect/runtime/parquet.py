@@ -1,6 +1,7 @@
 """Writing our tables, and reading them back against their contracts."""
 
 import re
+from functools import reduce
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -13,7 +14,8 @@ from pyspark.sql.types import StructType
 
 from sociolect.errors import DataError
 from sociolect.runtime.files import refuse_empty
-from sociolect.runtime.storage import Place
+from sociolect.runtime.storage import InMemory, Place, Places
+from sociolect.runtime.tables import from_arrow
 
 _UNREAD_FILE = re.compile(
     r"(?:error while reading(?: parquet)? file|Could not read footer for file):? "
@@ -61,11 +63,24 @@ def damaged_file(failure: BaseException) -> DataError | None:
 
 def read_table(place: Place, required: list[str], what: str) -> DataFrame:
     """Read a Parquet table that must have the `required` columns; `what` names it in errors."""
-    refuse_empty(place.files(), (".parquet",))
-    try:
-        frame = place.spark.read.parquet(literal_uri(place) if place.exists() else place.uri)
-    except (PySparkException, Py4JJavaError):
-        raise DataError(f"{place} is not a Parquet table of {what}.") from None
+    if isinstance(place, Places):
+        parts = [read_table(member, required, what) for member in place.members]
+        if any(set(part.columns) != set(parts[0].columns) for part in parts):
+            raise DataError(f"{place} cannot be read as one table of {what}: their columns differ.")
+        return reduce(lambda union, part: union.unionByName(part), parts)
+    frame = _as_dataframe(place) if isinstance(place, InMemory) else _read_parquet(place, what)
     if missing := [name for name in required if name not in frame.columns]:
         raise DataError(f"{place} is not a table of {what}: it has no column {', '.join(missing)}.")
     return frame
+
+
+def _as_dataframe(place: InMemory) -> DataFrame:
+    return place.table if isinstance(place.table, DataFrame) else from_arrow(place.spark, place.table)
+
+
+def _read_parquet(place: Place, what: str) -> DataFrame:
+    refuse_empty(place.files(), (".parquet",))
+    try:
+        return place.spark.read.parquet(literal_uri(place) if place.exists() else place.uri)
+    except (PySparkException, Py4JJavaError):
+        raise DataError(f"{place} is not a Parquet table of {what}.") from None

@@ -17,16 +17,18 @@ from pyspark.sql import SparkSession
 
 from sociolect.errors import DataError, SettingsError
 from sociolect.runtime.commit import SUCCESS, can_replace, claimed, staging
+from sociolect.runtime.digests import digest_files, digest_table
 from sociolect.runtime.parquet import damaged_file
 from sociolect.runtime.progress import say
 from sociolect.runtime.session import plain_error
-from sociolect.runtime.storage import Place, locate
+from sociolect.runtime.storage import InMemory, Place, Places, locate, members_of, together
 from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
 from sociolect.version import VERSION
 
 RECORD = "_run.json"
 _MAY_NAME_A_USER = {"posts", "augment", "exclude_users"}  # As in --posts alice.jsonl.
 _HIDDEN = "hidden by --hash-user-ids"
+_KEY_ROUNDS = 200_000
 S = TypeVar("S", bound=OutputOptions)
 RunRecord = dict[str, Any]
 
@@ -118,7 +120,9 @@ def publish(
 
 def read_record(folder: Place) -> RunRecord | None:
     """The record of a finished result; None if `folder` is anything else."""
-    if not ((folder / RECORD).exists() and (folder / SUCCESS).exists()):
+    if isinstance(folder, Places | InMemory) or not (
+        (folder / RECORD).exists() and (folder / SUCCESS).exists()
+    ):
         return None
     try:
         record = json.loads((folder / RECORD).read_bytes())
@@ -143,12 +147,16 @@ def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out:
     for name in settings.marked(INPUT):
         if given := getattr(settings, name):
             locations = [given] if isinstance(given, str) else given
-            inputs[name] = _describe_input([locate(spark, location) for location in locations], out)
+            places = [member for location in locations for member in members_of(locate(spark, location))]
+            inputs[name] = _describe_input(places, out)
     values = settings.model_dump(mode="json")
     decisive = settings.model_dump(mode="json", exclude={*settings.marked(OPERATIONAL), *inputs})
     sources = {name: described["digest"] or values[name] for name, described in inputs.items()}
-    if values.get("hash_user_ids"):
+    if key := getattr(settings, "id_key", None):
         for name in inputs.keys() & _MAY_NAME_A_USER:
+            # A plain digest of a short list of ids could be guessed.
+            keyed = hashlib.pbkdf2_hmac("sha256", key, str(sources[name]).encode(), _KEY_ROUNDS)
+            sources[name] = inputs[name]["digest"] = keyed.hex()[:16]
             values[name] = inputs[name]["location"] = _HIDDEN
     return {
         "command": command,
@@ -163,6 +171,8 @@ def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out:
 
 
 def _describe_input(places: list[Place], out: Place) -> RunRecord:
+    if isinstance(frame := places[0], InMemory):
+        return {"location": frame.location, "files": 0, "bytes": 0, "digest": digest_table(frame.table)}
     files = []
     for place in places:
         root = os.path.realpath(place.location) if place.is_local else place.location
@@ -181,7 +191,7 @@ def _describe_input(places: list[Place], out: Place) -> RunRecord:
         "location": ",".join(map(str, places)),
         "files": len(files),
         "bytes": sum(file.size for file in files),
-        "digest": _digest([(file.location, file.size, file.modified) for file in files]) if files else None,
+        "digest": digest_files(out.spark, files) if files else None,
     }
 
 
@@ -226,7 +236,10 @@ def _digest(value: Any) -> str:
 
 def find_result(spark: SparkSession, location: str, flag: str, part: str) -> Place:
     """What a flag names. The folder of a `run` stands for its `part`."""
-    place = locate(spark, location)
+    return together(_found(member, flag, part) for member in members_of(locate(spark, location)))
+
+
+def _found(place: Place, flag: str, part: str) -> Place:
     if not (place.exists() or place.files()):
         raise SettingsError(f"{flag} {place} does not exist.")
     record = read_record(place)

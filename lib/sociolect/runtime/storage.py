@@ -4,8 +4,8 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,8 +13,10 @@ from urllib.parse import urlsplit
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
+from sociolect.errors import SettingsError
 from sociolect.runtime.files import File, local_files, visible
 from sociolect.runtime.jvm import create_file, hadoop_path, hadoop_setting
+from sociolect.settings.base import Given
 
 
 @dataclass(frozen=True)
@@ -158,8 +160,55 @@ class Place:
                 yield File(location, status.getLen(), status.getModificationTime() * 1_000_000)
 
 
+@dataclass(frozen=True)
+class Places(Place):
+    """Several places on one file system, which are read as one table."""
+
+    members: tuple[Place, ...]
+
+    def __truediv__(self, name: str) -> Place:
+        return together(member / name for member in self.members)
+
+    def exists(self) -> bool:
+        return any(member.exists() for member in self.members)
+
+    def files(self) -> list[File]:
+        return sorted({file for member in self.members for file in member.files()})
+
+
+@dataclass(frozen=True)
+class InMemory(Place):
+    """A caller's table, which has a name but no files."""
+
+    table: Any = field(compare=False)
+    """In Arrow, as labels and lists of users always are, or a Spark DataFrame."""
+
+    def exists(self) -> bool:
+        return True
+
+    def files(self) -> list[File]:
+        return []
+
+
+def together(places: Iterable[Place]) -> Place:
+    """One or more places as one."""
+    members = tuple(dict.fromkeys(places))
+    location = ",".join(map(str, members))
+    if len({urlsplit(member.location)[:2] for member in members}) > 1:
+        raise SettingsError(f"{location} are on different file systems. Give paths on one, or a DataFrame.")
+    return Places(members[0].spark, location, members) if len(members) > 1 else members[0]
+
+
+def members_of(place: Place) -> tuple[Place, ...]:
+    return place.members if isinstance(place, Places) else (place,)
+
+
 def locate(spark: SparkSession, location: str) -> Place:
     """The place that a user means. As in Spark, a bare path is on the cluster's default file system."""
+    if isinstance(location, Given):
+        if isinstance(location.content, tuple):
+            return together(locate(spark, path) for path in location.content)
+        return InMemory(spark, str(location), location.content)
     scheme = urlsplit(location).scheme if ":/" in location else ""
     if scheme == "file":
         return Place(spark, os.path.abspath("/" + location.removeprefix("file:").lstrip("/")))

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from sociolect.runtime.parquet import spark_schema
 from sociolect.runtime.session import configured
 
 _THROUGH_ARROW = {"spark.sql.execution.arrow.pyspark.enabled": "true", "spark.sql.session.timeZone": "UTC"}
@@ -16,7 +15,7 @@ def from_arrow(spark: SparkSession, table: pa.Table) -> DataFrame:
     """The table as a DataFrame, which executors can read wherever they are."""
     rows = table.to_pandas(integer_object_nulls=True, maps_as_pydicts="strict", ignore_metadata=True)
     with configured(spark, _THROUGH_ARROW):
-        return spark.createDataFrame(rows, spark_schema(table.schema))
+        return spark.createDataFrame(rows, from_arrow_schema(table.schema))
 
 
 def to_arrow(frame: DataFrame) -> pa.Table:

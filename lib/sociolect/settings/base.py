@@ -3,9 +3,10 @@
 import json
 import os
 import warnings
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapValidator
 
 
 class _Input:
@@ -20,8 +21,25 @@ INPUT = _Input()
 OPERATIONAL = _Operational()
 
 
-def _path_text(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+class Given(str):
+    """Stands in a setting for what only Python can give. Its text names it in messages and records."""
+
+    content: Any
+    """A tuple of paths, an Arrow table or a Spark DataFrame."""
+
+    def __new__(cls, name: str, content: Any) -> Self:
+        given = super().__new__(cls, name)
+        given.content = content
+        return given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)  # Settings travel to the executors, and the table must not.
+
+
+def _path_text(value: Any, validate: Callable[[Any], str]) -> str:
+    if isinstance(value, Given):
+        return value
+    return validate(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
 def _split_commas(value: Any) -> Any:
@@ -35,7 +53,7 @@ def from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
-AS_PATH = BeforeValidator(_path_text)
+AS_PATH = WrapValidator(_path_text)
 Location = Annotated[str, Field(min_length=1), AS_PATH]
 """A local path or a URI."""
 

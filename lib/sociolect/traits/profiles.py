@@ -89,6 +89,17 @@ def _score_alike(
     return pa.record_batch(columns, schema=SCORES)
 
 
+def measure_drift(
+    models: Mapping[str, LanguageModel], totals: Mapping[Any, Any]
+) -> dict[str, dict[str, float]]:
+    """Each language's drift, from the totals of the sums that `score_batch` noted."""
+    return {
+        lang: model.markers.measure(totals["markers", lang], n)
+        for lang, model in models.items()
+        if (n := totals.get(("scored", lang)))
+    }
+
+
 def profile_batch(
     scored: pa.RecordBatch,
     models: Mapping[str, LanguageModel],

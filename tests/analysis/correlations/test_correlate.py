@@ -47,7 +47,7 @@ def test_the_command_takes_a_dictionary_and_names_ids_that_nearly_match(spark, f
 
 
 def test_errors_name_the_flag_and_the_ids(spark, files, tmp_path):
-    with pytest.raises(DataError, match='no column "income", which --controls names'):
+    with pytest.raises(DataError, match='no column "income", which controls= names'):
         sociolect.correlate(posts=files.posts, labels=files.labels, controls="income", out=tmp_path / "out")
     posts = spark.sql("select 'stranger' as user_id, 'en' as lang, 'hello' as text")
     with pytest.raises(DataError, match="stranger"):

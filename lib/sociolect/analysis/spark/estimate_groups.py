@@ -14,7 +14,7 @@ from sociolect.inputs.spark.finding import data_files, read_small_file
 from sociolect.inputs.spark.selection import with_hashed_ids
 from sociolect.inputs.user_tables import read_user_table
 from sociolect.runtime.parquet import named, read_table
-from sociolect.runtime.storage import Place
+from sociolect.runtime.storage import InMemory, Place
 from sociolect.settings.estimates import EstimateSettings
 
 _USER_FLAG = "--groups-user-column"
@@ -64,11 +64,12 @@ def join_groups(profiles: DataFrame, groups: DataFrame, place: Place) -> tuple[D
 
 
 def _read(place: Place, settings: EstimateSettings) -> DataFrame:
-    """Parquet is read on the executors, with its types. Other files are read as labels are, as text."""
+    """Parquet and frames are read with their types. Other files are read as labels are, as text."""
     files = [file for file in data_files(place, "--groups") if file.size]
-    if not files:
+    is_frame = isinstance(place, InMemory)
+    if not (files or is_frame):
         raise DataError(f"{place} is empty: it holds no groups.")
-    if Place(place.spark, files[0].location).read_bytes(len(PARQUET_MAGIC)) == PARQUET_MAGIC:
+    if is_frame or Place(place.spark, files[0].location).read_bytes(len(PARQUET_MAGIC)) == PARQUET_MAGIC:
         table = read_table(place, [], "groups")
         at = find_column(place.location, table.columns, "user_id", settings.groups_user_column, _USER_FLAG)
         ids = table.columns[at]

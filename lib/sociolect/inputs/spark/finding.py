@@ -20,15 +20,18 @@ from sociolect.inputs.streams import explained
 from sociolect.inputs.user_tables import within_limit
 from sociolect.runtime.files import File
 from sociolect.runtime.parquet import damaged_file, literal_uri
-from sociolect.runtime.storage import Place
+from sociolect.runtime.storage import Place, members_of
 
 _START_BYTES = 2**14
 
 
 def files_at(place: Place, flag: str) -> list[File]:
-    if not (files := place.files()) and not place.exists():
-        raise SettingsError(f"{flag} {place}: no such file or folder.")
-    return files
+    files: set[File] = set()
+    for member in members_of(place):
+        if not (found := member.files()) and not member.exists():
+            raise SettingsError(f"{flag} {member}: no such file or folder.")
+        files.update(found)
+    return sorted(files)
 
 
 def data_files(place: Place, flag: str) -> list[File]:

@@ -13,9 +13,9 @@ from sociolect.inputs.labels import make_labels
 from sociolect.inputs.selection import mapped
 from sociolect.inputs.spark.finding import files_at, read_small_file
 from sociolect.inputs.spark.posts import load_exclusions
-from sociolect.inputs.user_tables import read_label_files
+from sociolect.inputs.user_tables import arrow_user_table, read_label_files
 from sociolect.runtime.progress import say
-from sociolect.runtime.storage import locate
+from sociolect.runtime.storage import InMemory, locate
 from sociolect.settings.inputs import LabelsOptions
 from sociolect.tables import Labels
 
@@ -73,9 +73,11 @@ def load_labels(
     With `known_kinds`, such as a model's, the targets are those of its names that have labels here.
     """
     place, exclusions = locate(spark, location), load_exclusions(spark, settings)
-    tables = read_label_files(
-        place.location, files_at(place, "--labels"), partial(read_small_file, spark), settings
-    )
+    if isinstance(place, InMemory):
+        tables = [arrow_user_table(place.location, place.table, settings.labels_user_column)]
+    else:
+        files = files_at(place, "--labels")
+        tables = read_label_files(place.location, files, partial(read_small_file, spark), settings)
     labels, notes = make_labels(place.location, tables, settings, extra_columns, known_kinds, exclusions)
     for note in notes:
         say(f"labels: {note}")

@@ -10,11 +10,13 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from sociolect.errors import SettingsError
 from sociolect.inputs.batches import RECORDS
 from sociolect.inputs.counts import Tally, judge
 from sociolect.inputs.finding import ID_KEY_ENTRY, WRITERS_OF_POSTS, key_of_own_table, reading_of
 from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.ids import hashed_id
+from sociolect.inputs.local import frame_records
 from sociolect.inputs.records import REJECTED
 from sociolect.inputs.spark import selection
 from sociolect.inputs.spark.finding import files_at, find_source, read_small_file
@@ -24,8 +26,10 @@ from sociolect.inputs.spark.tally import REJECTION, Flow
 from sociolect.inputs.user_tables import read_exclusions
 from sociolect.runtime.parquet import named, read_table, write_table
 from sociolect.runtime.progress import say
-from sociolect.runtime.publishing import Draft, read_record
-from sociolect.runtime.storage import Place, locate
+from sociolect.runtime.publishing import Draft, find_result, read_record
+from sociolect.runtime.storage import InMemory, Place, locate, members_of, together
+from sociolect.runtime.tables import from_arrow
+from sociolect.settings.base import Given
 from sociolect.settings.inputs import PostsOptions, ReadingOptions
 from sociolect.tables import POSTS
 
@@ -97,6 +101,8 @@ def load_exclusions(
     if not (location := getattr(settings, "exclude_users", None)):
         return None
     place = locate(spark, location)
+    if isinstance(place, InMemory):
+        return IdList(place.table["user_id"].to_pylist(), settings.id_key)
     return read_exclusions(
         place.location, files_at(place, "--exclude-users"), partial(read_small_file, spark), settings
     )
@@ -112,6 +118,8 @@ def excluded_users(spark: SparkSession, settings: PostsOptions) -> set[str]:
 def _find(spark: SparkSession, settings: PostsOptions, excludes: bool) -> tuple[Source, str | None]:
     """The source, and the name of the key with which its user ids are hashed already."""
     reading = reading_of(settings)
+    if isinstance(settings.posts, Given):
+        return _given_source(locate(spark, settings.posts), settings, excludes)
     if settings.format == "catalog":
         return table_source(settings.posts, "catalog", read_catalog(spark, settings.posts), reading), None
     place = locate(spark, settings.posts)
@@ -123,6 +131,27 @@ def _find(spark: SparkSession, settings: PostsOptions, excludes: bool) -> tuple[
         return find_source(place, reading, not settings.hash_user_ids), None
     hashed_with = key_of_own_table(place.location, record, settings, excludes)
     return own_source(read_table(place, ["user_id", "text"], "posts")), hashed_with
+
+
+def _given_source(place: Place, settings: PostsOptions, excludes: bool) -> tuple[Source, str | None]:
+    """The same for a caller's frame or list of paths. Our own tables among those are read as any Parquet is."""
+    if isinstance(place, InMemory):
+        if isinstance(place.table, DataFrame):
+            return table_source(place.location, "frame", place.table, reading_of(settings)), None
+        layout, batches = frame_records(place.table, settings)
+        records = from_arrow(place.spark, pa.Table.from_batches(batches, RECORDS))
+        has_ids = bool(layout.platform) or "post_id" in layout.columns
+        formats = (layout.platform or "frame",)
+        return Source(records, formats, has_ids, layout.notes, bool(layout.platform), rows=records), None
+    if settings.format == "catalog":
+        raise SettingsError("--format catalog takes one table. Give the union of several as a DataFrame.")
+    members = members_of(find_result(place.spark, settings.posts, "--posts", "posts"))
+    keys = {key_of_own_table(each.location, read_record(each) or {}, settings, excludes) for each in members}
+    if len(keys) > 1:
+        raise SettingsError(
+            f"{place}: the user ids of some are hashed and of others not, or with other keys."
+        )
+    return find_source(together(members), reading_of(settings), not settings.hash_user_ids), keys.pop()
 
 
 def _flow(

@@ -16,7 +16,7 @@ from sociolect.settings.traits import MAX_POSTS, ScoringOptions
 from sociolect.tables import Status
 from sociolect.traits.compatibility import check_encoder, has_other_ids
 from sociolect.traits.features.featuriser import Featuriser, recorded_featuriser
-from sociolect.traits.profiles import Scoring
+from sociolect.traits.profiles import Scoring, measure_drift
 from sociolect.traits.spark.pan import check_pan_targets, write_pan_answers
 from sociolect.traits.spark.scoring import ModelRef, score_users
 from sociolect.traits.spark.stored import StoredModel
@@ -89,11 +89,7 @@ def _conclude(
     if stored is None:
         return
     manifest = stored.manifest
-    drift = {
-        lang: model.markers.measure(totals["markers", lang], n)
-        for lang, model in load_models(stored.folder, manifest.model_id).items()
-        if (n := totals.get(("scored", lang)))
-    }
+    drift = measure_drift(load_models(stored.folder, manifest.model_id), totals)
     beats = {
         lang: {name: target.beats_baseline for name, target in figures.targets.items()}
         for lang, figures in manifest.figures.items()
