@@ -40,7 +40,7 @@ class TargetLabels:
         """The scores that ignore the text: the mean of `users`, or the logarithms of their classes' shares."""
         if self.is_numeric:
             return self.matrix[users if len(users) else self.labelled].mean(axis=0)
-        counts = self.matrix[users].sum(axis=0).clip(0.5)
+        counts = self.matrix[users].sum(axis=0).clip(0.01)  # A class that they lack has next to no share.
         return np.log(counts / counts.sum())
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
