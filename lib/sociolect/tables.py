@@ -150,6 +150,11 @@ class Labels:
     table: pa.Table
     class_values: ClassValues = field(default_factory=dict)
 
+    def without(self, user_ids: pa.Array | pa.ChunkedArray) -> list[str]:
+        """The ids of the users who are not among these."""
+        ours = self.table["user_id"]
+        return ours.filter(pc.invert(pc.is_in(ours, user_ids.cast(ours.type)))).to_pylist()
+
     def encoded(self, target: Target) -> np.ndarray:
         """A target's values as floats, or its classes' positions; NaN where the label is missing."""
         values = self.table[target.name]

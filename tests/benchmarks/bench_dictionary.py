@@ -3,6 +3,7 @@
 python -m tests.benchmarks.bench_dictionary [peer] [scale]
 """
 
+import os
 import re
 import shutil
 import sys
@@ -62,6 +63,7 @@ def cpu_seconds(function):
 
 def peer():
     pa.set_cpu_count(1)
+    os.sched_setaffinity(0, [min(cores := os.sched_getaffinity(0))])
     ours, (parse, _) = Dictionary.load(DIC), liwc.load_token_parser(DIC)
     tweets = pq.read_table(corpora() / "pan17-en" / "train.parquet", columns=["user_id", "text"])
     rows = []
@@ -85,6 +87,7 @@ def peer():
         rows.append([name, f"{total:,}", f"{mine:,.0f}", f"{theirs:,.0f}", f"{mine / theirs:.1f}", same])
     header = ["Words a CPU second, warm", "Words", "`Dictionary.score`", "`liwc`", "Ratio", "Same counts"]
     print(markdown(header, rows))
+    os.sched_setaffinity(0, cores)
 
 
 def scale():

@@ -111,6 +111,14 @@ def test_profiles_of_training_users_are_the_out_of_fold_table_and_both_folders_a
     assert "as private as the labels" in (result / "model" / "README.md").read_text()
 
 
+def test_a_model_knows_its_users_though_their_ids_are_now_hashed(files, result, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOCIOLECT_ID_KEY", "a secret of enough characters")
+    sociolect.score(posts=files.posts, model=result, hash_user_ids=True, out=tmp_path / "profiles")
+    hashed, plain = (read(folder / "profiles").query("status == 'scored'") for folder in (tmp_path, result))
+    assert hashed.in_training.all()
+    np.testing.assert_allclose(np.sort(hashed.extroverted), np.sort(plain.extroverted), atol=1e-4)
+
+
 def test_a_shareable_model_can_be_read_by_others_and_its_card_gives_its_measures(files, tmp_path):
     given = {"posts": files.posts, "labels": files.labels, "targets": "gender", "folds": 3, "shareable": True}
     with pytest.raises(SettingsError, match="inside a shareable model"):
@@ -121,21 +129,30 @@ def test_a_shareable_model_can_be_read_by_others_and_its_card_gives_its_measures
     assert len(read(tmp_path / "table")) == 120
     assert all(path.stat().st_mode & 0o004 for path in [tmp_path / "model", *(tmp_path / "model").iterdir()])
     assert not (tmp_path / "model" / "folds.npy").exists()
+    sociolect.score(posts=files.posts, model=tmp_path / "model", out=tmp_path / "profiles")
+    sociolect.estimate(
+        profiles=tmp_path / "profiles", model=tmp_path / "model", by="lang", out=tmp_path / "shares"
+    )
+    women = pd.read_parquet(tmp_path / "shares").set_index(["lang", "class"]).loc["en", "female"]
+    assert women.low <= (files.truth.gender[:80] == "female").mean() <= women.high
     card = (tmp_path / "model" / "README.md").read_text()
     assert "Recovery" in card
     assert "The cost of sharing" in card
 
 
-def test_every_labelled_user_is_trained_on_or_counted(files, tmp_path):
+def test_every_labelled_user_is_trained_on_or_counted(files, tmp_path, capsys):
     labels = files.truth[:90].assign(household=np.arange(90) // 2)
     labels.loc[:4, "gender"] = None
-    pd.concat([labels, labels[5:7].assign(user_id=["x", "y"])]).to_csv(tmp_path / "labels.csv", index=False)
+    pd.concat([labels, labels[5:7].assign(user_id=["x", "@SYNTHETIC-es-0-00039"])]).to_csv(
+        tmp_path / "labels.csv", index=False
+    )
     options = {"targets": "gender", "group": "household", "driver_users": 60, "recipe": "xrce", "folds": 2}
     done = sociolect.train(
         posts=files.posts, labels=tmp_path / "labels.csv", **options, out=tmp_path / "model"
     )
     dropped = {"no_posts": 2, "no_label": 5, "too_few_in_language": 10, "over_driver_users": 15}
     assert done["counts"]["users"] == {"labelled": 92, "trained_on": 60, "dropped": dropped}
+    assert "@SYNTHETIC-es-0-00039" in capsys.readouterr().err
     assert list(figures(tmp_path / "model")) == ["en"]
     assert 30 <= figures(tmp_path / "model")["en"]["targets"]["gender"]["groups"] < 45
 

@@ -1,33 +1,16 @@
 """A table of posts in this process: cut into batches, which threads work on while kernels release the GIL."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-T = TypeVar("T")
-R = TypeVar("R")
+from sociolect.runtime.shards import n_threads
 
-_BATCH_BYTES = (
-    16 * 2**20
-)  # At most. The larger a batch, the more of its words are repeats, which cost little.
+# At most. The larger a batch, the more of its words are repeats, which cost little.
+_BATCH_BYTES = 16 * 2**20
 _BYTES_A_ROW = 64  # Keeps a batch of very short posts from having millions of rows.
-
-
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on all cores. It runs only a little ahead of its reader, so that few results wait in memory."""
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        running: deque[Future[R]] = deque()
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > 2 * pa.cpu_count():
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
 
 
 def post_batches(posts: pa.Table) -> list[pa.RecordBatch]:
@@ -53,7 +36,7 @@ def _cut(posts: pa.Table, allowed: np.ndarray, most_bytes: int = _BATCH_BYTES) -
     if not len(posts):
         return []
     sizes = pc.binary_length(posts["text"]).fill_null(0).to_numpy().astype(np.int64) + _BYTES_A_ROW
-    n_batches = pa.cpu_count() * math.ceil(sizes.sum() / most_bytes / pa.cpu_count())
+    n_batches = n_threads() * math.ceil(sizes.sum() / most_bytes / n_threads())
     batch_numbers = (np.cumsum(sizes) - sizes)[allowed] // (sizes.sum() // n_batches + 1)
     starts = allowed[np.flatnonzero(np.diff(batch_numbers, prepend=-1))]
     lengths = np.diff(starts, append=len(posts))

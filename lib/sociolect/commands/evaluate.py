@@ -3,10 +3,11 @@
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from sociolect.errors import DataError
-from sociolect.inputs.spark.labels import load_labels, no_match, of_labelled_users
+from sociolect.inputs.spark.labels import load_labels, no_match, of_labelled_users, say_near_misses
 from sociolect.runtime.parquet import named, read_table
 from sociolect.runtime.progress import say, table
 from sociolect.runtime.publishing import find_result
@@ -41,6 +42,7 @@ def evaluate(spark: SparkSession, settings: EvaluateSettings) -> dict[str, Any]:
     if matched["user_id"].duplicated().any():
         raise DataError(f"{place} has more than one row for some users. Evaluate one result at a time.")
     say(f"labels: {len(matched):,} of {labels.table.num_rows:,} users have a profile")
+    say_near_misses(labels.without(pa.array(matched["user_id"])), profiles)
     truth = labels.table.to_pandas().set_index("user_id")[names]
     predicted = matched.set_index("user_id").reindex(truth.index)
     # PAN scores each language by itself, and a user with no profile must count against one.

@@ -43,6 +43,9 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
 
     ingested = draft.part("posts", "ingest", partial(write_posts, spark, settings))
     draft.counts["posts"], draft.record[ID_KEY_ENTRY] = ingested["counts"]["posts"], ingested[ID_KEY_ENTRY]
+    draft.record["reading"] = ingested.get("reading", [])
+    if excluded := ingested["counts"].get("exclude_users"):
+        draft.counts["exclude_users"] = excluded
     posts = read_table(folder / "posts", [], "posts")
     if labels:
         _check_enough_labelled(posts, labels)

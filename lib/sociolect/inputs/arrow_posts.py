@@ -17,7 +17,7 @@ from sociolect.errors import DataError
 from sociolect.inputs.batches import BATCH_ROWS, RECORDS, filled, record_batches
 from sociolect.inputs.columns import FLAGS, HANDLE, REQUIRED
 from sociolect.inputs.ids import NO_ID, RoundedIdError, optional_id, user_id_text
-from sociolect.inputs.layout import SAMPLE_ROWS, Head, Layout, find_layout, time_column
+from sociolect.inputs.layout import SAMPLE_ROWS, FirstRows, Layout, find_layout, time_column
 from sociolect.inputs.records import Reading, Reason, checked
 from sociolect.inputs.streams import explained
 from sociolect.inputs.table_posts import row_ids, row_reader
@@ -65,7 +65,7 @@ def damage_explained(name: str) -> Iterator[None]:
 
 def arrow_layout(source: str, first: pa.RecordBatch | pa.Table, reading: Reading) -> Layout:
     """The layout of a table that has these first rows."""
-    head = Head(first.schema.names, lambda: list(_rows(first)), list(field_paths(first.schema)))
+    head = FirstRows(first.schema.names, lambda: list(_rows(first)), list(field_paths(first.schema)))
     return find_layout(source, head, reading)
 
 

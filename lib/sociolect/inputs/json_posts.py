@@ -15,7 +15,7 @@ from sociolect.inputs.json_values import (
     split_lines,
     unwrapped,
 )
-from sociolect.inputs.layout import Head, Layout, layout_for, platform_of
+from sociolect.inputs.layout import FirstRows, Layout, layout_for, platform_of
 from sociolect.inputs.nesting import flattened
 from sociolect.inputs.platforms import PLATFORMS
 from sociolect.inputs.records import MAX_RECORD_BYTES, Reading, Reason, Record
@@ -60,7 +60,7 @@ def _decoder_for(source: str, sample: list[Any], reading: Reading) -> _Decoder:
         objects = [inner for fields in objects for inner in _page(fields) if isinstance(inner, dict)]
     names = list({name: None for fields in objects for name in fields})
     paths = list({path for fields in objects for path in flattened(fields)}) if reading.columns else []
-    layout = layout_for(source, Head(names, list, paths), reading, platform)
+    layout = layout_for(source, FirstRows(names, list, paths), reading, platform)
     if not layout.platform:
         return _Decoder(*object_reader(source, sample, reading))
     read_one = platform_reader(layout, reading.date_order)

@@ -25,7 +25,7 @@ _WHOLE_TEXTS = ("text", "full_text", "body", "content")
 
 
 @dataclass(frozen=True)
-class Head:
+class FirstRows:
     """A table's column names, and a way to get its first rows, which may cost a job.
 
     `paths` has the names of nested fields too, as in user.id.
@@ -98,7 +98,7 @@ def is_posts_header(reading: Reading, names: Sequence[str]) -> bool:
     return any(platform.recognises(skeleton) for platform in PLATFORMS.values()) or "payload" in names
 
 
-def find_layout(source: str, head: Head, reading: Reading) -> Layout:
+def find_layout(source: str, head: FirstRows, reading: Reading) -> Layout:
     """Columns' names decide where they can, so that most tables need no look at their rows."""
     platform = platform_of([_skeleton([*head.names, *head.paths])], reading)
     if not platform and (
@@ -109,7 +109,7 @@ def find_layout(source: str, head: Head, reading: Reading) -> Layout:
     return layout_for(source, head, reading, platform)
 
 
-def layout_for(source: str, head: Head, reading: Reading, platform: str | None) -> Layout:
+def layout_for(source: str, head: FirstRows, reading: Reading, platform: str | None) -> Layout:
     chosen = reading.columns
     names = [
         *head.names,

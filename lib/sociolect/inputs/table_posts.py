@@ -24,7 +24,7 @@ from sociolect.inputs.ids import optional_id, user_id_text
 from sociolect.inputs.json_values import is_by_column, unwrapped
 from sociolect.inputs.layout import (
     SAMPLE_ROWS,
-    Head,
+    FirstRows,
     Layout,
     find_layout,
     has_required_columns,
@@ -48,7 +48,7 @@ def grid_records(source: str, grid: Grid, reading: Reading) -> tuple[Layout, Ite
     partitions = {name: value for name, value in reading.partitions(source).items() if name not in header}
     names, constants = [*header, *partitions], list(partitions.values())
     sample = [row + constants for row in grid.sample if len(row) == width]
-    layout = find_layout(source, Head(names, lambda: sample[:SAMPLE_ROWS]), reading)
+    layout = find_layout(source, FirstRows(names, lambda: sample[:SAMPLE_ROWS]), reading)
     times = time_column(layout, names)
     order = settle_date_order(source, [row[names.index(times)] for row in sample] if times else [], reading)
     read = row_reader(source, names, layout, order, reading)
@@ -205,7 +205,7 @@ def _objects_layout(
     names = list(shapes.most_common(1)[0][0]) if shapes else everything
     for role, name in reading.columns.items():
         names += [everything[at] for at in candidates(everything, role, name) if everything[at] not in names]
-    head = Head(names, lambda: [list(map(fields.get, names)) for fields in rows[:SAMPLE_ROWS]])
+    head = FirstRows(names, lambda: [list(map(fields.get, names)) for fields in rows[:SAMPLE_ROWS]])
     layout = layout_for(source, head, reading, None)
     name = layout.columns.get("user_id", "")
     if name and all(isinstance(fields[name], dict) for fields in rows if name in fields):

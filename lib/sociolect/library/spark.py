@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from sociolect.analysis.correlations.study import Correlations, Study
 from sociolect.analysis.dictionaries.dictionary import Dictionary
-from sociolect.analysis.estimates.plan import Plan
+from sociolect.analysis.estimates.plan import EstimatePlan
 from sociolect.analysis.spark.correlations import correlate_frame
 from sociolect.analysis.spark.dictionaries import score_posts
 from sociolect.encoder.folder import Encoder
@@ -144,7 +144,7 @@ def count_frame(posts: DataFrame, dictionary: Dictionary, call: Call[DictionaryS
 
 
 def estimate_profiles(
-    profiles: DataFrame, plan: Plan, sample: Labels | None, class_values: ClassValues
+    profiles: DataFrame, plan: EstimatePlan, sample: Labels | None, class_values: ClassValues
 ) -> DataFrame:
     """The estimates, lazily. The profiles are checked now, in a job that reads only who is in which group."""
     from sociolect.analysis.spark.estimates import count_members, estimate_frame

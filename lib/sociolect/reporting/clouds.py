@@ -13,7 +13,7 @@ from matplotlib import colormaps, get_data_path
 from matplotlib.colors import to_hex
 from PIL import ImageFont
 
-from sociolect.analysis.correlations.statistics import ALPHA, Finding
+from sociolect.analysis.correlations.statistics import ALPHA, TargetFindings
 from sociolect.analysis.correlations.study import Correlations
 from sociolect.reporting.templating import templates
 from sociolect.settings.words import CorrelationOptions
@@ -29,7 +29,7 @@ _LIGHTEST = 0.35  # Of the colour map, since its start is too pale to read on wh
 
 
 @dataclass(frozen=True)
-class Word:
+class CloudWord:
     """Placed on the canvas by its middle."""
 
     text: str
@@ -48,7 +48,7 @@ class End:
     title: str
     n_significant: int
     rows: list[dict[str, Any]]
-    words: list[Word]
+    words: list[CloudWord]
 
     @property
     def top(self) -> int:
@@ -76,7 +76,7 @@ def correlations_page(correlations: Correlations, options: CorrelationOptions) -
     )
 
 
-def _ends(finding: Finding) -> list[tuple[End, End]]:
+def _ends(finding: TargetFindings) -> list[tuple[End, End]]:
     """The two ends of each class that has a significant feature. Of two mirrored classes, one shows both."""
     pairs, significant = [], finding.significant
     for name in finding.classes[:1] if finding.is_mirrored else finding.classes:
@@ -100,7 +100,7 @@ def _end(title: str, significant: pa.Table, strongest: float) -> End:
     return End(title, len(significant), rows, _lay_out(rows[:CLOUD_WORDS], strongest))
 
 
-def _lay_out(rows: list[dict[str, Any]], strongest: float) -> list[Word]:
+def _lay_out(rows: list[dict[str, Any]], strongest: float) -> list[CloudWord]:
     """Put each feature, the strongest first, at the free place nearest the middle.
 
     Sizes are in proportion to r, and `strongest` would have the largest, so that a target's two ends compare.
@@ -109,7 +109,7 @@ def _lay_out(rows: list[dict[str, Any]], strongest: float) -> list[Word]:
     grid_x, grid_y = (each.ravel() for each in np.mgrid[0:WIDTH:_STEP, 0:HEIGHT:_STEP])
     order = np.argsort(np.hypot(grid_x / WIDTH - 0.5, grid_y / HEIGHT - 0.5), kind="stable")
     x, y = grid_x[order], grid_y[order]
-    words: list[Word] = []
+    words: list[CloudWord] = []
     for row in rows:
         size = max(_LARGEST * abs(row["r"]) / strongest, _SMALLEST)
         text = row["feature"]
@@ -122,7 +122,7 @@ def _lay_out(rows: list[dict[str, Any]], strongest: float) -> list[Word]:
             is_free &= is_beside | (2 * abs(y - other.y) >= _LINE * (size + other.size))
         if is_free.any():
             at, colour = is_free.argmax(), _colour(row["n_users"] / row["n"])
-            words.append(Word(text, int(x[at]), int(y[at]), size, width, colour, row["r"]))
+            words.append(CloudWord(text, int(x[at]), int(y[at]), size, width, colour, row["r"]))
     return words
 
 

@@ -53,7 +53,7 @@ def explain_user(
     top: int,
 ) -> pa.Table:
     """The rows of `EXPLANATION` for a batch of one user, naming the `top` words that moved each score most."""
-    features = replace(featuriser.evidence(user), embeddings=embedding)
+    features = replace(featuriser.count(user), embeddings=embedding)
     family_of_words = "surface" if featuriser.annotator else "words"
     families, words = _linear_parts(model.scorer, features, featuriser.ranges, _word_names(user, featuriser))
     parts = _Parts(families, words, family_of_words)

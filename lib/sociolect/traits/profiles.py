@@ -77,7 +77,7 @@ def _score_alike(
     }
     scores = pa.nulls(n_users, SCORES.field("scores").type)
     if model and status == Status.SCORED:
-        features = scoring.featuriser.evidence(users)
+        features = scoring.featuriser.count(users)
         matrix = np.empty((n_users, len(model.scorer.bias)))
         for fold in np.unique(folds):
             rows = np.flatnonzero(folds == fold)

@@ -13,7 +13,7 @@ from statsmodels.stats.multitest import multipletests
 
 from sociolect.analysis import threads
 from sociolect.analysis.correlations import in_process
-from sociolect.analysis.correlations.phrases import Vocabulary
+from sociolect.analysis.correlations.phrases import PhraseVocabulary
 from sociolect.analysis.dictionaries.dictionary import Dictionary
 from sociolect.analysis.tokenized import tokenize
 from sociolect.errors import DataError, SettingsError
@@ -51,7 +51,7 @@ def test_phrases_and_their_statistics_are_exact_with_missing_labels(corpus, monk
 
 @given(st.lists(st.lists(st.sampled_from("abc"), max_size=6).map(" ".join), min_size=1, max_size=4))
 def test_no_phrase_crosses_from_one_post_to_the_next(texts):
-    tokens, everyone, vocabulary = tokenize(pa.array(texts)), np.array([0, len(texts)]), Vocabulary()
+    tokens, everyone, vocabulary = tokenize(pa.array(texts)), np.array([0, len(texts)]), PhraseVocabulary()
     for _ in range(3):
         vocabulary = vocabulary.extended(vocabulary.count_longer(tokens, everyone)[0])
     counts = vocabulary.count(tokens, everyone).toarray()[0] / max(tokens.n_words.sum(), 1)

@@ -7,7 +7,7 @@ import pytest
 from sociolect import DataError, SettingsError
 from sociolect.analysis.estimates import sums
 from sociolect.analysis.estimates.intervals import EstimateStatus
-from sociolect.analysis.estimates.plan import Correction, Plan, TargetPlan
+from sociolect.analysis.estimates.plan import Correction, EstimatePlan, TargetPlan
 from sociolect.analysis.estimates.table import estimate_table
 from sociolect.analysis.spark.estimates import estimate_frame
 from sociolect.tables import Target
@@ -21,7 +21,7 @@ FIGURES = ["estimate", "low", "high"]
 
 
 def plan_of(*corrections, by=(), classes=CLASSES):
-    return Plan("m", (TargetPlan(Target("t", "categorical", classes), None, corrections),), by)
+    return EstimatePlan("m", (TargetPlan(Target("t", "categorical", classes), None, corrections),), by)
 
 
 def profiles_of(users, classes=CLASSES, lang="en", **columns):
@@ -115,7 +115,7 @@ def test_repeated_users_and_another_models_profiles_are_refused():
     with pytest.raises(DataError, match="more than one row"):
         estimate_table(pa.concat_tables([profiles, profiles]), plan_of(ENGLISH))
     with pytest.raises(SettingsError, match="scored by the model m,"):
-        estimate_table(profiles, Plan("other", plan_of(ENGLISH).targets))
+        estimate_table(profiles, EstimatePlan("other", plan_of(ENGLISH).targets))
 
 
 @pytest.mark.parametrize(

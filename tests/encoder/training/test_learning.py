@@ -18,7 +18,7 @@ from sociolect.encoder.training import finetune
 from sociolect.encoder.training.branch import new_branch
 from sociolect.encoder.training.examples import Examples
 from sociolect.encoder.training.losses import TEMPERATURE, contrastive_loss, triplet_loss
-from sociolect.encoder.training.plan import Plan
+from sociolect.encoder.training.plan import FineTuningPlan
 from sociolect.encoder.training.saving import save_encoder
 from sociolect.encoder.training.vocabulary import add_style_tokens
 from tests.encoder.corpus import made_up_posts
@@ -112,7 +112,7 @@ def start(tiny, tmp_path):
 
 @pytest.mark.parametrize("method", ["triplet", "contrastive"])
 def test_a_stopped_run_resumes_to_the_same_weights(start, tmp_path, monkeypatch, method):
-    plan = Plan(method, 7, 4, 3, 1e-3, 0, 0, tmp_path / "whole.safetensors", 3)
+    plan = FineTuningPlan(method, 7, 4, 3, 1e-3, 0, 0, tmp_path / "whole.safetensors", 3)
     expected = finetune.fine_tune(start.folder, plan, CPU)
     plan = dataclasses.replace(plan, checkpoint=tmp_path / "stopped.safetensors")
     calls, loss = itertools.count(), finetune._loss
@@ -131,7 +131,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(start, tmp_path, monkeypatch,
 
 def test_frozen_layers_keep_their_weights(start, tmp_path):
     trained = finetune.fine_tune(
-        start.folder, Plan("contrastive", 2, 4, 3, 1e-3, 1, 0, tmp_path / "c", 9), CPU
+        start.folder, FineTuningPlan("contrastive", 2, 4, 3, 1e-3, 1, 0, tmp_path / "c", 9), CPU
     )
     changed = {name for name, before in start.weights().items() if (trained[name] != before).any()}
     assert changed

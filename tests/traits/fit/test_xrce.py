@@ -49,7 +49,7 @@ def test_age_is_a_rounded_regression(small):
         number=pd.factorize(labels.age_group, sort=True)[0] * 1.0
     )
     scorer = trained(posts, labels, XRCE, recipe="xrce", folds=3).models["en"].scorer
-    scores = scorer.scores(XRCE.evidence(clean_users(users_of(posts), "en")))
+    scores = scorer.scores(XRCE.count(clean_users(users_of(posts), "en")))
     np.testing.assert_array_equal(scores[:, :3].argmax(axis=1), scores[:, 3].round().clip(0, 2))
 
 
@@ -62,7 +62,7 @@ def test_a_folds_model_knows_nothing_of_the_users_left_out(small):
     )
     second, users = (
         trained(changed, labels, XRCE, **options),
-        XRCE.evidence(clean_users(users_of(posts), "en")),
+        XRCE.count(clean_users(users_of(posts), "en")),
     )
     for fold in range(4):
         one, other = (each.models["en"].for_fold(fold).scorer.scores(users) for each in (first, second))

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from sociolect.analysis.correlations.passes import ENOUGH_SUPPORT, ROW, SUPPORT, USERS, add_to
 from sociolect.analysis.correlations.study import Correlations, Study, run_study
-from sociolect.analysis.threads import batches_by_user, in_threads
+from sociolect.analysis.threads import batches_by_user
 from sociolect.inputs.id_lists import no_match_error
+from sociolect.runtime.shards import in_threads
 from sociolect.text.batches import UserBatch, user_batch
 
 _ROWS_BETWEEN_MERGES = 2_000_000

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from sociolect.analysis.correlations.phrases import Vocabulary
-from sociolect.analysis.correlations.samples import Sample
+from sociolect.analysis.correlations.phrases import PhraseVocabulary
+from sociolect.analysis.correlations.samples import TestedUsers
 from sociolect.analysis.correlations.sums import sum_shares
 from sociolect.analysis.dictionaries.dictionary import Dictionary
 from sociolect.analysis.tokenized import tokenize
@@ -44,8 +44,8 @@ class Cohort:
     """The samples of one language, and the features that are counted in it."""
 
     lang: str
-    samples: tuple[Sample, ...]
-    features: Vocabulary | Dictionary
+    samples: tuple[TestedUsers, ...]
+    features: PhraseVocabulary | Dictionary
 
     @cached_property
     def support(self) -> np.ndarray:
@@ -71,7 +71,7 @@ def longer_phrases(cohorts: list[Cohort], users: UserBatch) -> pa.Table:
     """These users' support for each phrase that could extend their cohort's vocabulary, in `SUPPORT`."""
     parts = []
     for cohort, members in _by_cohort(cohorts, users):
-        assert isinstance(cohort.features, Vocabulary)
+        assert isinstance(cohort.features, PhraseVocabulary)
         phrases, counts = cohort.features.count_longer(tokenize(members.posts["text"]), members.starts)
         given = np.repeat(cohort.support[_label_rows(members)], np.diff(counts.indptr))
         support = np.bincount(counts.indices, given, len(phrases))

@@ -20,7 +20,7 @@ _SPACE = pa.scalar(" ", pa.large_string())
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class PhraseVocabulary:
     """`by_length[0]` has the words, `by_length[1]` the pairs, and so on. A phrase is tokens joined by spaces."""
 
     by_length: tuple[pa.Array, ...] = ()
@@ -29,9 +29,9 @@ class Vocabulary:
     def features(self) -> pa.Array:
         return pa.concat_arrays(self.by_length)
 
-    def extended(self, phrases: pa.Array) -> "Vocabulary":
+    def extended(self, phrases: pa.Array) -> "PhraseVocabulary":
         """With these phrases, which are one token longer."""
-        return Vocabulary((*self.by_length, phrases.cast(pa.large_string()).sort()))
+        return PhraseVocabulary((*self.by_length, phrases.cast(pa.large_string()).sort()))
 
     def count(self, tokens: Tokenized, starts: np.ndarray) -> csr_array:
         """Counts of `features`, with a row for each run of texts from `starts[i]` to `starts[i + 1]`."""

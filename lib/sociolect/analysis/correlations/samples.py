@@ -22,7 +22,7 @@ _MOST_TILT = 0.25  # As when one of two equal classes writes 1.7 times as much a
 
 
 @dataclass(frozen=True)
-class Sample:
+class TestedUsers:
     """The users of one language who have a target and its controls.
 
     `design_matrix(variables)` times `to_basis` is an orthonormal basis of the controls over these users. Times
@@ -65,7 +65,7 @@ class Sample:
 
 def draw_samples(
     source: str, questions: Sequence[Question], languages: dict[str, np.ndarray], n_words: np.ndarray
-) -> tuple[list[Sample], list[str]]:
+) -> tuple[list[TestedUsers], list[str]]:
     """The samples, and notes on what cannot be tested. `languages` marks each one's rows of the labels."""
     samples, notes = [], []
     anyone = np.any(list(languages.values()), axis=0)
@@ -123,7 +123,7 @@ def _orthonormalizer(columns: np.ndarray) -> np.ndarray:
 
 def _sample(
     lang: str, question: Question, is_member: np.ndarray, n_words: np.ndarray
-) -> tuple[Sample | None, list[str]]:
+) -> tuple[TestedUsers | None, list[str]]:
     rows, target = np.flatnonzero(is_member), question.target.target
     too_few = f"not tested, as {len(rows):,} users are too few"
     if len(rows) < FEWEST_USERS:
@@ -150,7 +150,7 @@ def _sample(
     tested = np.flatnonzero(is_large & varies)
     if not len(tested):
         return None, notes
-    sample = Sample(
+    sample = TestedUsers(
         lang=lang,
         variables=(*question.controls, question.target),
         is_member=is_member,

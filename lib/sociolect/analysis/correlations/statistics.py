@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import special
 
-from sociolect.analysis.correlations.samples import Sample
+from sociolect.analysis.correlations.samples import TestedUsers
 from sociolect.analysis.correlations.sums import Sums
 from sociolect.settings.words import Correction
 from sociolect.tables import column
@@ -45,7 +45,7 @@ CORRELATIONS = pa.schema(
 
 
 @dataclass(frozen=True)
-class Finding:
+class TargetFindings:
     """One target in one language. `table` is in `CORRELATIONS`, by class and then by falling r."""
 
     lang: str
@@ -69,8 +69,8 @@ class Finding:
 
 
 def examine(
-    sample: Sample, features: pa.Array, sums: Sums, are_counts: bool, correction: Correction
-) -> Finding:
+    sample: TestedUsers, features: pa.Array, sums: Sums, are_counts: bool, correction: Correction
+) -> TargetFindings:
     """Test each feature that enough of the sample use, and whose share varies given the controls.
 
     `are_counts` says that the features are shares of words, and not weighted scores.
@@ -110,7 +110,7 @@ def examine(
         p_robust[positions, classes] if is_robust else pa.nulls(r.size, pa.float64()),
         pa.repeat(sample.lang, r.size),
     ]
-    return Finding(
+    return TargetFindings(
         lang=sample.lang,
         target=sample.target,
         controls=tuple(control.name for control in sample.variables[:-1]),
@@ -133,7 +133,7 @@ def _sandwich_variance(sums: Sums, n: int) -> np.ndarray:
     return np.maximum(sums.xxee - 2 * mean * sums.xee + mean**2, np.finfo(float).tiny)
 
 
-def _binomial_variance(sums: Sums, sample: Sample) -> np.ndarray:
+def _binomial_variance(sums: Sums, sample: TestedUsers) -> np.ndarray:
     """The variance of `xe` if everyone drew their words at the same rates. Features x classes.
 
     The sandwich misses this noise where it has left no trace: users who write little mostly lack a rare word.

@@ -17,9 +17,9 @@ from sociolect.analysis.correlations.passes import (
     longer_phrases,
     sum_features,
 )
-from sociolect.analysis.correlations.phrases import Vocabulary
-from sociolect.analysis.correlations.samples import FEWEST_USERS, Sample, draw_samples
-from sociolect.analysis.correlations.statistics import Finding, examine
+from sociolect.analysis.correlations.phrases import PhraseVocabulary
+from sociolect.analysis.correlations.samples import FEWEST_USERS, TestedUsers, draw_samples
+from sociolect.analysis.correlations.statistics import TargetFindings, examine
 from sociolect.analysis.correlations.sums import split_sums
 from sociolect.analysis.correlations.variables import Question, questions
 from sociolect.analysis.dictionaries.dictionary import Dictionary
@@ -48,7 +48,7 @@ class Study:
 class Correlations:
     """What was found, and who and what was left out."""
 
-    findings: list[Finding]
+    findings: list[TargetFindings]
     n_labelled: int
     dropped_users: dict[str, int]
     """The labelled users who are in no sample, by reason."""
@@ -146,11 +146,11 @@ def _n_marked(masks: list[np.ndarray]) -> int:
     return int(np.any(masks, axis=0).sum())
 
 
-def _cohorts(samples: list[Sample], study: Study, passes: Passes) -> list[Cohort]:
+def _cohorts(samples: list[TestedUsers], study: Study, passes: Passes) -> list[Cohort]:
     """The samples by language, each with the dictionary or with its own common phrases."""
     languages = list(dict.fromkeys(sample.lang for sample in samples))
     cohorts = [
-        Cohort(lang, tuple(s for s in samples if s.lang == lang), study.dictionary or Vocabulary())
+        Cohort(lang, tuple(s for s in samples if s.lang == lang), study.dictionary or PhraseVocabulary())
         for lang in languages
     ]
     for _ in range(0 if study.dictionary else study.options.ngrams):
@@ -160,7 +160,7 @@ def _cohorts(samples: list[Sample], study: Study, passes: Passes) -> list[Cohort
 
 
 def _extended(cohort: Cohort, found: pa.Table) -> Cohort:
-    assert isinstance(cohort.features, Vocabulary)
+    assert isinstance(cohort.features, PhraseVocabulary)
     return replace(cohort, features=cohort.features.extended(found["feature"].combine_chunks()))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from sociolect.analysis.correlations.samples import Sample
+from sociolect.analysis.correlations.samples import TestedUsers
 from sociolect.analysis.correlations.variables import design_matrix
 from sociolect.vectors.weighting import sparse_rows
 
@@ -25,7 +25,7 @@ class Sums:
     xxee: np.ndarray
 
 
-def sum_shares(shares: csr_array, rows: np.ndarray, samples: Sequence[Sample]) -> np.ndarray:
+def sum_shares(shares: csr_array, rows: np.ndarray, samples: Sequence[TestedUsers]) -> np.ndarray:
     """Features x sums, which add up over batches. `shares` is users x features, for these `rows` of the labels.
 
     All samples share three sparse products, so that a further target costs only further columns.
@@ -46,7 +46,7 @@ def sum_shares(shares: csr_array, rows: np.ndarray, samples: Sequence[Sample]) -
     return np.hstack(products)
 
 
-def split_sums(totals: np.ndarray, samples: Sequence[Sample]) -> list[Sums]:
+def split_sums(totals: np.ndarray, samples: Sequence[TestedUsers]) -> list[Sums]:
     """Each sample's part of the columns that `sum_shares` gives."""
     at = 0
 

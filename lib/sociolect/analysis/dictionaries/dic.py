@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sociolect.analysis.dictionaries.terms import Lexicon, Term
+from sociolect.analysis.dictionaries.terms import Term, TermList
 from sociolect.errors import DataError
 
 _CATEGORY = re.compile(r"(\d+)\s+(.+)")
@@ -16,7 +16,7 @@ _TRAILING_CODES = re.compile(rf"(?P<term>.+?)\s+(?P<codes>(?:{_CODE.pattern})(?:
 _CONTEXT = re.compile(r"\(([\w'’* ]+)\)\s+(\S.*)")
 
 
-def read_dic(source: str, lines: Iterable[str]) -> Lexicon:
+def read_dic(source: str, lines: Iterable[str]) -> TermList:
     """Read the lines of a file. Those above the first `%` are a title."""
     numbered = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     marks = [at for at, (_, line) in enumerate(numbered) if line == "%"]
@@ -26,10 +26,10 @@ def read_dic(source: str, lines: Iterable[str]) -> Lexicon:
     terms = [
         term for number, line in numbered[marks[1] + 1 :] for term in _terms(source, number, line, names)
     ]
-    return with_contexts(Lexicon(source, tuple(dict.fromkeys(names.values())), terms), names)
+    return with_contexts(TermList(source, tuple(dict.fromkeys(names.values())), terms), names)
 
 
-def with_contexts(lexicon: Lexicon, names: dict[int, str]) -> Lexicon:
+def with_contexts(lexicon: TermList, names: dict[int, str]) -> TermList:
     """Resolve terms such as `(to) like`. A category in the brackets stands for each of its terms."""
     plain = [
         term for term in lexicon.terms if not (term.before or term.after or _CONTEXT.fullmatch(term.text))

@@ -11,9 +11,10 @@ import pyarrow as pa
 from sociolect.analysis.dictionaries.files import read_lexicon
 from sociolect.analysis.dictionaries.matching import Patterns, count_matches
 from sociolect.analysis.dictionaries.patterns import compile_patterns
-from sociolect.analysis.threads import batches_by_user, in_threads, post_batches
+from sociolect.analysis.threads import batches_by_user, post_batches
 from sociolect.analysis.tokenized import Tokenized, tokenize
 from sociolect.errors import DataError, SettingsError
+from sociolect.runtime.shards import in_threads
 from sociolect.settings.words import Level
 from sociolect.tables import N_WORDS, POSTS, USER_ID, column
 from sociolect.text.batches import user_batch

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sociolect.analysis.dictionaries.dic import read_dic, with_contexts
-from sociolect.analysis.dictionaries.terms import Lexicon, Term
+from sociolect.analysis.dictionaries.terms import Term, TermList
 from sociolect.errors import DataError
 from sociolect.inputs.columns import key, listing
 from sociolect.inputs.grids import Grid, read_delimited
@@ -17,7 +17,7 @@ _DICX_CORNERS = ("dicterm", "entry")
 _STEM = re.compile(r"[^*]+\*")
 
 
-def read_lexicon(source: str, data: bytes, encoding: str) -> Lexicon:
+def read_lexicon(source: str, data: bytes, encoding: str) -> TermList:
     """Read a dictionary, whose first lines tell its format."""
 
     def is_dicx(header: Sequence[str]) -> bool:
@@ -44,7 +44,7 @@ def _is_long(header: Sequence[str]) -> bool:
     return {"term", "category"} <= set(map(key, header))
 
 
-def _read_dicx(source: str, grid: Grid) -> Lexicon:
+def _read_dicx(source: str, grid: Grid) -> TermList:
     """A column for each category, in which an X or a weight marks its terms."""
     names = [name.strip() for name in grid.header[1:]]
     terms = []
@@ -57,10 +57,10 @@ def _read_dicx(source: str, grid: Grid) -> Lexicon:
         if not text or "" in weights:
             raise DataError(f"{source}: line {line} has no term, or a mark in a column without a name.")
         terms.append(Term(line, text, {name: weight for name, weight in weights.items() if weight}))
-    return with_contexts(Lexicon(source, tuple(filter(None, names)), terms), {})
+    return with_contexts(TermList(source, tuple(filter(None, names)), terms), {})
 
 
-def _read_long(source: str, grid: Grid) -> Lexicon:
+def _read_long(source: str, grid: Grid) -> TermList:
     """A row for each term and category."""
     header = [key(name) for name in grid.header]
     if "weight" not in header and (others := sorted(set(header) - {"term", "category", "id", ""})):
@@ -85,7 +85,7 @@ def _read_long(source: str, grid: Grid) -> Lexicon:
         Term(line, _with_literal_stars(text) if is_linear else text, {category: weight})
         for line, text, category, weight in rows
     ]
-    lexicon = Lexicon(source, tuple(dict.fromkeys(categories)), terms, intercepts, is_linear)
+    lexicon = TermList(source, tuple(dict.fromkeys(categories)), terms, intercepts, is_linear)
     return lexicon if is_linear else with_contexts(lexicon, {})
 
 

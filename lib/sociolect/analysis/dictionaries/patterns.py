@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sociolect.analysis.dictionaries.matching import WILDCARD, Entries, Patterns, Trie, edge_table
-from sociolect.analysis.dictionaries.terms import Lexicon
+from sociolect.analysis.dictionaries.terms import TermList
 from sociolect.analysis.tokenized import Tokenized, tokenize_verbatim
 from sociolect.errors import DataError
 from sociolect.text.clean import decode_entities
@@ -39,7 +39,7 @@ class _Entry:
         return self.span, len(self.tokens), _STAR not in spelled, literal, spelled.find(_STAR), self.tokens
 
 
-def compile_patterns(lexicon: Lexicon) -> Patterns:
+def compile_patterns(lexicon: TermList) -> Patterns:
     """The arrays that `count_matches` works on."""
     entries = sorted(_entries(lexicon), key=_Entry.precedence)
     patterns = list(dict.fromkeys(pattern for entry in entries for pattern, _ in entry.tokens))
@@ -76,7 +76,7 @@ def compile_patterns(lexicon: Lexicon) -> Patterns:
     )
 
 
-def _entries(lexicon: Lexicon) -> list[_Entry]:
+def _entries(lexicon: TermList) -> list[_Entry]:
     """One entry for all the terms that have the same tokens, such as `Happy` and `happy`."""
     parts = list(
         dict.fromkeys(part for term in lexicon.terms for part in (term.before, term.text, term.after))

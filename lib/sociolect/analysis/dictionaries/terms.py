@@ -18,7 +18,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class TermList:
     """`is_linear` marks a fitted model, in which a phrase and the words within it each add their weight."""
 
     source: str

@@ -68,7 +68,7 @@ class TargetPlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class EstimatePlan:
     model_id: str
     targets: tuple[TargetPlan, ...]
     by: tuple[str, ...] = ()
@@ -91,7 +91,7 @@ def make_plan(
     drift: Mapping[str, Mapping[str, float]] | None = None,
     labels: Labels | None = None,
     by_predictions: Sequence[str] | None = None,
-) -> Plan:
+) -> EstimatePlan:
     """Plan the estimates of `targets` (default: all) for each group of `by`.
 
     `drift` is the scoring job's, by language. `labels` are those of a random sample of the profiles' users.
@@ -125,7 +125,9 @@ def make_plan(
             for lang, head in heads.items()
         ]
         plans.append(TargetPlan(target, limits, tuple(corrections)))
-    return Plan(manifest.model_id, tuple(plans), tuple(dict.fromkeys(by)), manifest.features["max_posts"])
+    return EstimatePlan(
+        manifest.model_id, tuple(plans), tuple(dict.fromkeys(by)), manifest.features["max_posts"]
+    )
 
 
 def _correction(

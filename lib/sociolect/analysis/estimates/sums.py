@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from sociolect.analysis.estimates.plan import Plan, TargetPlan
+from sociolect.analysis.estimates.plan import EstimatePlan, TargetPlan
 from sociolect.analysis.estimates.prediction_powered import labelled_terms
 from sociolect.errors import DataError, SettingsError
 from sociolect.traits.assess.drift import log_post_lengths
@@ -16,12 +16,12 @@ SUMS = pa.field("sums", pa.list_(pa.float64()))
 _MOST_HELD = 2**22  # Numbers that a task holds before it adds them up.
 
 
-def key_names(plan: Plan) -> list[str]:
+def key_names(plan: EstimatePlan) -> list[str]:
     """What the columns of `by` are called until the end, so that no user's name for one can clash."""
     return [f"by {position}" for position in range(len(plan.by))]
 
 
-def layout(plan: Plan) -> np.dtype:
+def layout(plan: EstimatePlan) -> np.dtype:
     """A group's sums as a record of floats, with a field for each target and in it one for each language."""
 
     def of_target(each: TargetPlan) -> list[tuple]:
@@ -40,7 +40,7 @@ def layout(plan: Plan) -> np.dtype:
     return np.dtype([(each.target.name, of_target(each)) for each in plan.targets])
 
 
-def sum_profiles(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def sum_profiles(plan: EstimatePlan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Keys and sums, from batches that have the columns `key_names(plan)` and `plan.columns`."""
     held: list[pa.RecordBatch] = []
     most_rows = _MOST_HELD * 8 // layout(plan).itemsize
@@ -83,7 +83,7 @@ def _with_sums(keys: pa.Table, sums: np.ndarray) -> pa.RecordBatch:
     return pa.record_batch(columns, schema=pa.schema([*keys.schema, SUMS]))
 
 
-def _sum_batch(plan: Plan, batch: pa.RecordBatch) -> pa.RecordBatch:
+def _sum_batch(plan: EstimatePlan, batch: pa.RecordBatch) -> pa.RecordBatch:
     for model_id in batch["model_id"].unique().to_pylist():
         if model_id != plan.model_id:
             raise SettingsError(

@@ -8,7 +8,7 @@ import pyarrow as pa
 from sociolect.analysis.estimates.format_1 import looks_memorised
 from sociolect.analysis.estimates.intervals import Estimates, EstimateStatus, declined
 from sociolect.analysis.estimates.label_shift import Sample, estimate_shift
-from sociolect.analysis.estimates.plan import ESTIMATES, Correction, Plan, TargetPlan
+from sociolect.analysis.estimates.plan import ESTIMATES, Correction, EstimatePlan, TargetPlan
 from sociolect.analysis.estimates.prediction_powered import estimate_with_labels, labelled_sample
 from sociolect.analysis.estimates.sums import add_up, as_floats, key_names, layout, sum_profiles
 from sociolect.errors import DataError
@@ -19,7 +19,7 @@ _MOST_POST_LENGTH_RATIO = 4  # Blog posts are over ten times as long as tweets.
 _BATCH_ROWS = 50_000
 
 
-def estimate_table(profiles: pa.Table, plan: Plan) -> pa.Table:
+def estimate_table(profiles: pa.Table, plan: EstimatePlan) -> pa.Table:
     """The estimates for a table of profiles that has the columns of `plan.by`, in this process."""
     check_columns(profiles.column_names, plan)
     if not len(profiles):
@@ -35,7 +35,7 @@ def estimate_table(profiles: pa.Table, plan: Plan) -> pa.Table:
     return pa.table(_estimate_groups(plan, ordered)).rename_columns([*plan.by, *ESTIMATES.names])
 
 
-def check_columns(columns: list[str], plan: Plan) -> None:
+def check_columns(columns: list[str], plan: EstimatePlan) -> None:
     if missing := [name for name in ("user_id", *plan.columns, *plan.by) if name not in columns]:
         raise DataError(f'The profiles have no column "{missing[0]}". They have {", ".join(columns)}.')
 
@@ -47,7 +47,7 @@ def repeated_users_error() -> DataError:
     )
 
 
-def estimate_sorted(plan: Plan, partial_sums: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def estimate_sorted(plan: EstimatePlan, partial_sums: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The estimates, from batches of sums in which each group's rows are adjacent."""
     unfinished: list[pa.RecordBatch] = []
     for batch in filter(len, partial_sums):
@@ -66,7 +66,7 @@ def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
 
 
-def _estimate_groups(plan: Plan, summed: pa.RecordBatch) -> pa.RecordBatch:
+def _estimate_groups(plan: EstimatePlan, summed: pa.RecordBatch) -> pa.RecordBatch:
     records = np.ascontiguousarray(as_floats(summed)).view(layout(plan))[:, 0]
     found = [_estimate_target(each, record[each.target.name]) for record in records for each in plan.targets]
     names = [(each.target.name, name) for each in plan.targets for name in each.target.classes or [None]]

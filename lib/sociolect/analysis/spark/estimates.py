@@ -7,14 +7,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import AtomicType, StructType
 
-from sociolect.analysis.estimates.plan import ESTIMATES, Plan
+from sociolect.analysis.estimates.plan import ESTIMATES, EstimatePlan
 from sociolect.analysis.estimates.sums import SUMS, key_names, sum_profiles
 from sociolect.analysis.estimates.table import check_columns, estimate_sorted, repeated_users_error
 from sociolect.errors import SettingsError
 from sociolect.runtime.parquet import named, spark_schema
 
 
-def estimate_frame(profiles: DataFrame, plan: Plan) -> DataFrame:
+def estimate_frame(profiles: DataFrame, plan: EstimatePlan) -> DataFrame:
     """The estimates table, lazily, from profiles that have the columns of `plan.by`."""
     check_columns(profiles.columns, plan)
     keys = key_names(plan)
@@ -40,7 +40,7 @@ def estimate_frame(profiles: DataFrame, plan: Plan) -> DataFrame:
     return estimates.toDF(*plan.by, *ESTIMATES.names)
 
 
-def count_members(profiles: DataFrame, plan: Plan) -> dict[str, int]:
+def count_members(profiles: DataFrame, plan: EstimatePlan) -> dict[str, int]:
     """Rows by the profiles' status. Refuses a user who is twice in one group, and would count as two."""
     check_columns(profiles.columns, plan)
     members = profiles.groupBy(F.col("user_id"), *_keys(plan)).agg(
@@ -52,5 +52,5 @@ def count_members(profiles: DataFrame, plan: Plan) -> dict[str, int]:
     return {status: users for status, users, _ in sorted(rows)}
 
 
-def _keys(plan: Plan) -> list:
+def _keys(plan: EstimatePlan) -> list:
     return [named(name).alias(key) for name, key in zip(plan.by, key_names(plan), strict=True)]

@@ -17,7 +17,7 @@ from sociolect.encoder.characters import character_bags
 from sociolect.encoder.folder import TABLE, Encoder
 from sociolect.encoder.inference import cpu
 from sociolect.encoder.inference.groups import group_means, one_each
-from sociolect.encoder.inference.reading import Reader, Reading
+from sociolect.encoder.inference.reading import Reader, TextReading
 from sociolect.encoder.network import CUDA_ATTENTION, GpuNetwork, Network, half_type
 from sociolect.encoder.tokens import TokenIds, bounds
 from sociolect.errors import SociolectError
@@ -109,21 +109,21 @@ class Embedder:
             torch.cuda.empty_cache()
 
     @torch.inference_mode()
-    def _vectors(self, reading: Reading, means: bool) -> np.ndarray:
+    def _vectors(self, reading: TextReading, means: bool) -> np.ndarray:
         distinct = self._distinct_on_gpu(reading) if self.on_gpu else self._distinct_on_cpu(reading)
         posts = _means(distinct, reading.repeats, reading.windows)
         if self.manifest.is_unit and self.manifest.windows > 1:
             posts = F.normalize(posts)
         return (_means(posts, np.arange(len(posts)), reading.sizes) if means else posts).cpu().numpy()
 
-    def _distinct_on_cpu(self, reading: Reading) -> Tensor:
+    def _distinct_on_cpu(self, reading: TextReading) -> Tensor:
         pooled = self._pooled(reading.tokens, self._cores.map)
         if not self.head and not self.manifest.normalise:
             return pooled
         texts = (reading.texts[first : first + _HEAD_POSTS] for first in range(0, len(pooled), _HEAD_POSTS))
         return torch.cat(list(self._cores.map(self._after_pooling, pooled.split(_HEAD_POSTS), texts)))
 
-    def _distinct_on_gpu(self, reading: Reading) -> Tensor:
+    def _distinct_on_gpu(self, reading: TextReading) -> Tensor:
         """Queues all work without waiting for any. After running out of memory, batches stay smaller."""
         while True:
             try:

@@ -14,7 +14,7 @@ from sociolect.encoder.windows import allowed_windows, split_windows
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextReading:
     """Groups of posts, as the distinct texts of the posts' windows. Most posts are one window."""
 
     texts: pa.Array
@@ -39,12 +39,12 @@ class Reader:
         self.manifest = encoder.manifest
         self.tokenize = TextTokenizer(load_tokenizer(encoder), encoder.manifest)
 
-    def __call__(self, groups: pa.ListArray) -> Reading:
+    def __call__(self, groups: pa.ListArray) -> TextReading:
         manifest, sizes = self.manifest, sizes_of(groups)
         allowed = allowed_windows(sizes, manifest.windows, manifest.embed_posts)
         texts, windows = split_windows(readable(groups.flatten(), manifest), allowed, manifest.max_tokens)
         distinct = texts.dictionary_encode()
         tokens = self.tokenize(distinct.dictionary)
-        return Reading(
+        return TextReading(
             distinct.dictionary, tokens, distinct.indices.to_numpy().astype(np.int64), windows, sizes
         )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pyspark.sql import SparkSession
 
-from sociolect.encoder.training.plan import Plan
+from sociolect.encoder.training.plan import FineTuningPlan
 from sociolect.errors import SettingsError
 from sociolect.runtime.devices import TASK_GPUS, Placement, place_tasks
 from sociolect.runtime.gpus import VISIBLE, machine_device, usable_device, visible_gpus
@@ -24,7 +24,7 @@ _OWN_GPU = "SOCIOLECT_TASK_GPU"
 
 
 def run_plan(
-    spark: SparkSession, folder: Path, plan: Plan, processes: int, device: Device
+    spark: SparkSession, folder: Path, plan: FineTuningPlan, processes: int, device: Device
 ) -> dict[str, np.ndarray]:
     """The weights after training the encoder in `folder` on the examples there."""
     from sociolect.encoder.training.finetune import fine_tune
@@ -81,7 +81,7 @@ def check_processes(spark: SparkSession, processes: int, device: Device) -> None
         raise SettingsError(f"--processes is {processes}, but Spark can run only {slots} tasks at once.")
 
 
-def _train_in_group(folder: str, plan: Plan) -> dict[str, np.ndarray]:
+def _train_in_group(folder: str, plan: FineTuningPlan) -> dict[str, np.ndarray]:
     """Runs in a child of a task. It starts in the executor's working folder, where shipped folders are."""
     os.environ[VISIBLE] = os.environ[_OWN_GPU]  # Before torch starts CUDA.
     import torch

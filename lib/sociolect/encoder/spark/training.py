@@ -27,7 +27,7 @@ from sociolect.encoder.spark.finetuning import run_plan
 from sociolect.encoder.spark.tasks import EncoderRef, share
 from sociolect.encoder.tokens import TextTokenizer, load_tokenizer, readable
 from sociolect.encoder.training.examples import Examples
-from sociolect.encoder.training.plan import Plan
+from sociolect.encoder.training.plan import FineTuningPlan
 from sociolect.encoder.training.saving import narrowed, save_encoder, write_card
 from sociolect.encoder.training.vocabulary import add_style_tokens
 from sociolect.errors import DataError, SettingsError
@@ -183,7 +183,7 @@ def _fine_tuned(
     return trained
 
 
-def _plan(out: Place, settings: EncoderTrainingOptions, job: str) -> Plan:
+def _plan(out: Place, settings: EncoderTrainingOptions, job: str) -> FineTuningPlan:
     """A checkpoint is named for its `job`, so that no other resumes from it."""
     if settings.checkpoints:
         checkpoint = Path(settings.checkpoints).absolute() / f"{job}.safetensors"
@@ -192,7 +192,7 @@ def _plan(out: Place, settings: EncoderTrainingOptions, job: str) -> Plan:
     else:
         say("train-encoder: --out is not on a disk, so only with --checkpoints can a stopped run resume")
         checkpoint = scratch_folder() / f"{job}.safetensors"
-    return Plan(
+    return FineTuningPlan(
         settings.method,
         settings.steps,
         *settings.step_settings,

@@ -20,7 +20,7 @@ from sociolect.encoder.training.branch import branch_optimisers, branch_outputs
 from sociolect.encoder.training.checkpoints import restore_checkpoint, save_checkpoint
 from sociolect.encoder.training.examples import Examples
 from sociolect.encoder.training.losses import contrastive_loss, triplet_loss
-from sociolect.encoder.training.plan import Plan
+from sociolect.encoder.training.plan import FineTuningPlan
 from sociolect.encoder.training.schedule import update
 from sociolect.errors import SettingsError, SociolectError
 from sociolect.runtime.progress import say
@@ -30,7 +30,7 @@ _TOKEN_RATE = 5
 _TOKEN_STEP = 256
 
 
-def fine_tune(folder: Path, plan: Plan, device: torch.device) -> dict[str, np.ndarray]:
+def fine_tune(folder: Path, plan: FineTuningPlan, device: torch.device) -> dict[str, np.ndarray]:
     """Train the encoder in `folder` on the examples there. Returns its weights, and those that follow it."""
     encoder, examples = Encoder(folder), Examples.load(folder)
     weights = {name: torch.tensor(array, device=device) for name, array in _starting_weights(encoder).items()}
@@ -85,7 +85,7 @@ def _is_frozen(name: str, layers: int) -> bool:
     return layers > 0 and name.startswith(tuple(prefixes))
 
 
-def _optimisers(trained: dict[str, Tensor], plan: Plan) -> list[Optimizer]:
+def _optimisers(trained: dict[str, Tensor], plan: FineTuningPlan) -> list[Optimizer]:
     dense = [weight for name, weight in trained.items() if name not in (WORDS, *CHARACTER_PARTS)]
     optimisers: list[Optimizer] = [torch.optim.Adam(dense, plan.learning_rate, fused=True)]
     if WORDS in trained:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Plan:
+class FineTuningPlan:
     """`TrainEncoderSettings` says what each field means."""
 
     method: str

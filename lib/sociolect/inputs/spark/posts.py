@@ -108,13 +108,6 @@ def load_exclusions(
     )
 
 
-def excluded_users(spark: SparkSession, settings: PostsOptions) -> set[str]:
-    """The ids that --exclude-users lists, as they are spelled, and with --hash-user-ids their hashes too."""
-    exclusions, key = load_exclusions(spark, settings), settings.id_key
-    user_ids = set(exclusions.ids if exclusions else ())
-    return user_ids | {hashed_id(key, user_id) for user_id in user_ids if key}
-
-
 def _find(spark: SparkSession, settings: PostsOptions, excludes: bool) -> tuple[Source, str | None]:
     """The source, and the name of the key with which its user ids are hashed already."""
     reading = reading_of(settings)

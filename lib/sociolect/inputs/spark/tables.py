@@ -22,7 +22,14 @@ from sociolect.inputs.arrow_posts import SINGLE_EXACT_BELOW, arrow_records, nest
 from sociolect.inputs.batches import RECORDS
 from sociolect.inputs.columns import HANDLE, REQUIRED
 from sociolect.inputs.ids import EXACT_BELOW, NO_ID, ROUNDED, WHOLE_WITH_ZEROS, rounded_ids_error
-from sociolect.inputs.layout import SAMPLE_ROWS, Head, Layout, find_layout, has_rows_for_users, time_column
+from sociolect.inputs.layout import (
+    SAMPLE_ROWS,
+    FirstRows,
+    Layout,
+    find_layout,
+    has_rows_for_users,
+    time_column,
+)
 from sociolect.inputs.records import Reading, Reason
 from sociolect.inputs.spark.source import Source
 from sociolect.inputs.times import EPOCH_UNITS, settle_date_order
@@ -67,7 +74,7 @@ def table_source(
     def first_rows() -> list[list[Any]]:
         return [[_plain(cell) for cell in row] for row in table.take(SAMPLE_ROWS)]
 
-    layout = find_layout(source, Head(table.columns, first_rows, list(_paths(table.schema))), reading)
+    layout = find_layout(source, FirstRows(table.columns, first_rows, list(_paths(table.schema))), reading)
     file = F.input_file_name() if format == "parquet" else F.lit(None).cast("string")
     if layout.platform:
         records = _platform_records(source, table, file, layout, reading, is_lazy)

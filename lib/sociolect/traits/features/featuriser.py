@@ -80,17 +80,16 @@ class Featuriser:
     def n_columns(self) -> int:
         return xrce.N_COLUMNS if self.annotator else ngrams.N_COLUMNS
 
-    def evidence(self, writers: CleanedUsers) -> UserFeatures:
+    def count(self, users: CleanedUsers) -> UserFeatures:
         """The counts of users who all write one language."""
-        users = writers.users
         if self.annotator is None:
             return UserFeatures(
-                ngrams.count_ngrams(writers.cleaned, users.starts, self.tokenizer), writers.words
+                ngrams.count_ngrams(users.cleaned, users.users.starts, self.tokenizer), users.words
             )
         counts = xrce.count_features(
-            writers.cleaned, writers.languages[0], self.annotator, self.families, users.posts
+            users.cleaned, users.languages[0], self.annotator, self.families, users.users.posts
         )
-        return UserFeatures(csr_array(counts), writers.words, users.starts)
+        return UserFeatures(csr_array(counts), users.words, users.users.starts)
 
 
 def describe_featuriser(featuriser: Featuriser) -> dict[str, Any]:

@@ -39,14 +39,14 @@ class PostsShard:
         return PostsShard(self.users.take(users), self.featuriser)
 
     def whole(self) -> UserFeatures:
-        return self.featuriser.evidence(self.users)
+        return self.featuriser.count(self.users)
 
     def excerpts(self) -> UserFeatures:
         """The counts of between one post and most of each user's posts, evenly on a log scale."""
         starts = self.users.users.starts
         draws = hash_texts(*string_buffers(self.users.cleaned.take(starts[:-1]))) % np.uint64(1000) / 1000
         sizes = np.round(np.diff(starts) ** (0.9 * draws)).astype(np.int64)
-        return self.featuriser.evidence(self.users.first(sizes))
+        return self.featuriser.count(self.users.first(sizes))
 
     def vocabularies(self) -> list[set[str]]:
         """Some words of each user, from which the widely shared ones get their names."""

@@ -24,16 +24,16 @@ class Translated:
 
 
 @dataclass(frozen=True)
-class Part:
+class CorpusPart:
     """The users of one shard who belong to a corpus."""
 
     positions: np.ndarray
     shard: UserShard
     embeddings: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "Part":
+    def take(self, rows: np.ndarray) -> "CorpusPart":
         embeddings = None if self.embeddings is None else self.embeddings[rows]
-        return Part(self.positions[rows], self.shard.take(rows), embeddings)
+        return CorpusPart(self.positions[rows], self.shard.take(rows), embeddings)
 
     def whole(self) -> UserFeatures:
         return replace(self.shard.whole(), embeddings=self.embeddings)
@@ -53,7 +53,7 @@ class Roster:
     embeddings: np.ndarray | None = None
     """Users x dimensions."""
 
-    def part_of(self, shard: UserShard | Translated) -> Part | None:
+    def part_of(self, shard: UserShard | Translated) -> CorpusPart | None:
         ids, first = self.own, 0
         if isinstance(shard, Translated):
             shard, ids, first = shard.shard, self.translated, len(self.own)
@@ -61,7 +61,7 @@ class Roster:
         if not len(rows := np.flatnonzero(found >= 0)):
             return None
         positions = first + found[rows]
-        return Part(
+        return CorpusPart(
             positions, shard.take(rows), None if self.embeddings is None else self.embeddings[positions]
         )
 
@@ -82,10 +82,10 @@ class Corpus:
     def n_own(self) -> int:
         return len(self.roster.own)
 
-    def map(self, function: Callable[[Part], R | None]) -> Iterator[R]:
+    def map(self, function: Callable[[CorpusPart], R | None]) -> Iterator[R]:
         return self.shards.map(partial(_on_part, self.roster, function))
 
-    def transform(self, function: Callable[[Part], R]) -> Shards[R]:
+    def transform(self, function: Callable[[CorpusPart], R]) -> Shards[R]:
         return self.shards.transform(partial(_on_part, self.roster, function))
 
     def document_frequencies(self) -> np.ndarray:
@@ -94,7 +94,9 @@ class Corpus:
         return self.shards.total(add, (self.featuriser.n_columns,))
 
 
-def _on_part(roster: Roster, function: Callable[[Part], R | None], shard: UserShard | Translated) -> R | None:
+def _on_part(
+    roster: Roster, function: Callable[[CorpusPart], R | None], shard: UserShard | Translated
+) -> R | None:
     part = roster.part_of(shard)
     return function(part) if part else None
 

@@ -14,8 +14,8 @@ from sociolect.traits.assess.figures import Grouping, LanguageFigures, TargetFig
 from sociolect.traits.fit.corpus import Corpus
 from sociolect.traits.fit.ensemble import fit_ensemble
 from sociolect.traits.fit.fitted import Fitted
-from sociolect.traits.fit.out_of_fold import Sample, hash_posts, score_out_of_fold, take_sample
-from sociolect.traits.fit.plan import Plan, check_plan, make_plan
+from sociolect.traits.fit.out_of_fold import TrainingSample, hash_posts, score_out_of_fold, take_sample
+from sociolect.traits.fit.plan import TrainingPlan, check_plan, make_plan
 from sociolect.traits.fit.recipe import Recipe
 from sociolect.traits.fit.sharing import fit_shareable
 from sociolect.traits.fit.xrce import XrceRecipe
@@ -31,7 +31,7 @@ class TrainedLanguage:
     model: LanguageModel
     """With its fold models, even if it is to be shared."""
     figures: LanguageFigures
-    plan: Plan
+    plan: TrainingPlan
     scores: np.ndarray
     """The out-of-fold scores of the corpus's own users, before calibration."""
 
@@ -103,7 +103,7 @@ def _fit(
     corpus: Corpus,
     frequencies: np.ndarray,
     targets: Sequence[TargetLabels],
-    plan: Plan,
+    plan: TrainingPlan,
     options: LearningOptions,
 ) -> Fitted:
     if options.recipe == "xrce":
@@ -114,7 +114,7 @@ def _fit(
     return fit_ensemble(recipe, targets, plan.splits)
 
 
-def _explanation(fitted: Fitted, sample: Sample, corpus: Corpus, plan: Plan) -> Explanation:
+def _explanation(fitted: Fitted, sample: TrainingSample, corpus: Corpus, plan: TrainingPlan) -> Explanation:
     featuriser, names = corpus.featuriser, {}
     if not featuriser.annotator:
         names = shared_words(sample.vocabularies, plan.groups[sample.positions], featuriser.tokenizer)
@@ -131,7 +131,7 @@ def _explained(
     return replace(figures, families=explanation.families(outputs), words=words)
 
 
-def _markers(corpus: Corpus, sample: Sample, targets: Sequence[TargetLabels]) -> Markers:
+def _markers(corpus: Corpus, sample: TrainingSample, targets: Sequence[TargetLabels]) -> Markers:
     families, max_posts = corpus.featuriser.ranges, corpus.featuriser.max_posts
     markers = fit_markers(
         sample.features,
@@ -143,7 +143,7 @@ def _markers(corpus: Corpus, sample: Sample, targets: Sequence[TargetLabels]) ->
     return replace(markers, log_post_length=float(np.sort(lengths).mean()))
 
 
-def _members(corpus: Corpus, plan: Plan, has_label: np.ndarray) -> Members:
+def _members(corpus: Corpus, plan: TrainingPlan, has_label: np.ndarray) -> Members:
     user_ids = corpus.roster.own.tolist()
     salt = salt_for(user_ids)
     return list_members(

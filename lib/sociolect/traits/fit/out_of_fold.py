@@ -9,7 +9,7 @@ import numpy as np
 from sociolect.traits.assess.calibration import Trials
 from sociolect.traits.features.shards import PostsShard
 from sociolect.traits.features.users import UserFeatures, concatenated
-from sociolect.traits.fit.corpus import Corpus, Part
+from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.labels import TargetLabels
 from sociolect.traits.linear import LinearMap
 from sociolect.traits.members import telling_posts
@@ -39,7 +39,7 @@ class Tested:
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     """As many training users as fit in memory, to describe the model by."""
 
     positions: np.ndarray
@@ -59,11 +59,11 @@ def score_out_of_fold(corpus: Corpus, fold_scorers: Sequence[LinearMap], folds: 
     return tested
 
 
-def take_sample(corpus: Corpus, seed: int) -> Sample:
+def take_sample(corpus: Corpus, seed: int) -> TrainingSample:
     order = np.random.default_rng(seed).permutation(corpus.n_own)[:_SAMPLE_USERS]
     size = max(np.searchsorted(np.cumsum(corpus.words[order]), _SAMPLE_WORDS), _FEWEST_SAMPLED)
     parts = list(corpus.map(partial(_sample_part, order[:size])))
-    return Sample(
+    return TrainingSample(
         np.concatenate([part.positions for part in parts]),
         concatenated([part.features for part in parts]),
         [words for part in parts for words in part.vocabularies],
@@ -78,7 +78,7 @@ def hash_posts(corpus: Corpus, salt: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _score_part(
-    fold_scorers: Sequence[LinearMap], folds: np.ndarray, part: Part
+    fold_scorers: Sequence[LinearMap], folds: np.ndarray, part: CorpusPart
 ) -> tuple[np.ndarray, Tested] | None:
     if part.positions[0] >= len(folds):  # Translated authors.
         return None
@@ -94,14 +94,14 @@ def _score_part(
     return part.positions, Tested(whole.words, scores_of(whole), excerpts.words, scores_of(excerpts))
 
 
-def _sample_part(chosen: np.ndarray, part: Part) -> Sample | None:
+def _sample_part(chosen: np.ndarray, part: CorpusPart) -> TrainingSample | None:
     if not len(rows := np.flatnonzero(np.isin(part.positions, chosen))):
         return None
     some = part.take(rows)
-    return Sample(some.positions, some.whole(), some.shard.vocabularies())
+    return TrainingSample(some.positions, some.whole(), some.shard.vocabularies())
 
 
-def _hash_part(salt: str, n_own: int, part: Part) -> tuple[np.ndarray, np.ndarray] | None:
+def _hash_part(salt: str, n_own: int, part: CorpusPart) -> tuple[np.ndarray, np.ndarray] | None:
     if not isinstance(part.shard, PostsShard) or part.positions[0] >= n_own:
         return None
     hashes, owners = telling_posts(salt, part.shard.users)

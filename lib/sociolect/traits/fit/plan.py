@@ -11,7 +11,7 @@ from sociolect.settings.traits import LearningOptions
 from sociolect.traits.assess.folds import Splits, assign_folds, nested_splits, plain_splits, validation_splits
 from sociolect.traits.assess.groups import find_groups, signatures
 from sociolect.traits.features.ngrams import RANGES
-from sociolect.traits.fit.corpus import Corpus, Part
+from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.labels import TargetLabels
 
 MOST_NESTED_USERS = 12_000
@@ -20,7 +20,7 @@ _FEWEST_GROUPS = 4
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     groups: np.ndarray
     splits: Splits
     by_gram: bool
@@ -29,7 +29,7 @@ class Plan:
 
 def make_plan(
     corpus: Corpus, frequencies: np.ndarray, given_groups: np.ndarray | None, options: LearningOptions
-) -> Plan:
+) -> TrainingPlan:
     """No label has a say, so that a target's model is the same whichever others are trained with it."""
     n_own = corpus.n_own
     groups = np.arange(n_own) if given_groups is None else given_groups
@@ -49,10 +49,10 @@ def make_plan(
         splits = nested_splits(folds, tested)
     else:
         splits = validation_splits(folds, tested, groups, options.seed)
-    return Plan(groups, splits, len(corpus) <= options.driver_users)
+    return TrainingPlan(groups, splits, len(corpus) <= options.driver_users)
 
 
-def check_plan(plan: Plan, labels: TargetLabels, group: str) -> None:
+def check_plan(plan: TrainingPlan, labels: TargetLabels, group: str) -> None:
     """Refuse a target whose users cannot be cross-validated."""
     users = labels.labelled[plan.splits.tested[labels.labelled]]
     if len(np.unique(plan.groups[users])) < _FEWEST_GROUPS or len(np.unique(plan.splits.folds[users])) < 2:
@@ -81,6 +81,6 @@ def _signatures(corpus: Corpus, frequencies: np.ndarray) -> csr_array:
 
 
 def _of_part(
-    frequencies: np.ndarray, n_users: int, columns: range, part: Part
+    frequencies: np.ndarray, n_users: int, columns: range, part: CorpusPart
 ) -> tuple[np.ndarray, csr_array]:
     return part.positions, signatures(part.whole().user_counts, frequencies, n_users, columns)

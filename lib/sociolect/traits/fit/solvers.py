@@ -13,7 +13,7 @@ from scipy.linalg.blas import ssymm
 from scipy.sparse import csr_array, vstack
 
 from sociolect.runtime.shards import Shards
-from sociolect.traits.fit.corpus import Corpus, Part
+from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.linear import CountInput, Input
 from sociolect.vectors.gram import add_products, is_dense
 from sociolect.vectors.product import add_transposed, times
@@ -145,7 +145,7 @@ def _columns(number: int, span: slice, dense: bool, shard: VectorShard) -> Matri
     return block.toarray() if dense else block
 
 
-def _weighed(inputs: Sequence[Input], part: Part) -> VectorShard:
+def _weighed(inputs: Sequence[Input], part: CorpusPart) -> VectorShard:
     features = part.whole()
     return VectorShard(part.positions, {k: source.vectors(features) for k, source in enumerate(inputs)})
 
@@ -163,12 +163,14 @@ def _add_transposed(
     spans: dict[int, slice], duals: np.ndarray, presence: bool, shard: VectorShard, sums: np.ndarray
 ) -> None:
     for number, span in spans.items():
-        block = shard.blocks[number]
-        if presence and isinstance(block, np.ndarray):
-            block = (block > 0).astype(np.float32)
-        elif presence:
-            block = sparse_rows(block.indptr, block.indices, np.ones_like(block.data), block.shape[1])
+        block = _presence(shard.blocks[number]) if presence else shard.blocks[number]
         add_transposed(block, duals[shard.positions], sums[span])
+
+
+def _presence(block: Matrix) -> Matrix:
+    if isinstance(block, np.ndarray):
+        return (block > 0).astype(np.float32)
+    return sparse_rows(block.indptr, block.indices, np.ones_like(block.data), block.shape[1])
 
 
 def _add_moments(spans: dict[int, slice], shard: VectorShard, sums: np.ndarray) -> None:

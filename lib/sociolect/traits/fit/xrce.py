@@ -13,7 +13,7 @@ from sociolect.settings.traits import XRCE_BAGS, LearningOptions, XrceChoice
 from sociolect.tables import Target
 from sociolect.traits.assess.folds import Splits
 from sociolect.traits.features.users import UserFeatures, concatenated
-from sociolect.traits.fit.corpus import Corpus, Part
+from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.fit.fitted import Fitted, quantised
 from sociolect.traits.labels import TargetLabels
 from sociolect.traits.linear import Block, CountInput, LinearMap, side_by_side
@@ -119,5 +119,5 @@ class XrceRecipe:
         return fit_projection(vectors, counts, rows, threshold, rank, source.per_post, self.options.seed)
 
 
-def _counted(part: Part) -> tuple[np.ndarray, UserFeatures]:
+def _counted(part: CorpusPart) -> tuple[np.ndarray, UserFeatures]:
     return part.positions, part.whole()

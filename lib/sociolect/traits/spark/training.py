@@ -3,7 +3,7 @@
 import json
 import shutil
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 
 from sociolect.encoder.spark.stored import Embeddings
 from sociolect.errors import DataError, SettingsError
-from sociolect.inputs.spark.labels import load_labels, no_match, of_labelled_users
-from sociolect.inputs.spark.posts import ID_KEY_ENTRY, excluded_users, load_posts
+from sociolect.inputs.spark.labels import load_labels, no_match, of_labelled_users, say_near_misses
+from sociolect.inputs.spark.posts import ID_KEY_ENTRY, load_posts
 from sociolect.runtime.distributed import ONE_ROW_BATCHES, make_shards
 from sociolect.runtime.parquet import read_table
 from sociolect.runtime.progress import say
@@ -123,8 +123,7 @@ def from_features(
     annotator = described and Annotator(
         described["kind"], json.dumps(described["options"]), described["contents"]
     )
-    excluded = pc.is_in(labels.table["user_id"], pa.array(excluded_users(spark, settings), pa.string()))
-    users = of_labelled_users(source, replace(labels, table=labels.table.filter(pc.invert(excluded))))
+    users = of_labelled_users(source, labels)
     if settings.lang:
         users = users.withColumn("lang", F.lit(settings.lang))
     featuriser = recorded_featuriser(record["features"], annotator)
@@ -144,6 +143,7 @@ def _labelled_users(
     if not len(users.found):
         raise no_match(labels, data.source)
     say(f"labels: {len(users.found):,} of {len(labels.table):,} users matched")
+    say_near_misses(labels.without(users.found["user_id"]), data.source)
     if posts := draft.counts.get("posts"):
         posts["of_unlabelled_users"] = posts["kept"] - pc.sum(users.found["n_posts"]).as_py()
     return users
