@@ -4,6 +4,8 @@
 # The same model scores a Spark DataFrame on its session. The corpus is synthetic, and this notebook needs Java.
 
 # %%
+import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -15,7 +17,8 @@ from pyspark.sql import SparkSession
 import sociolect
 from sociolect.synthetic import synthetic_corpus
 
-spark = SparkSession.builder.getOrCreate()
+os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # Spark's workers need sociolect too.
+spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 4).getOrCreate()
 posts, labels = synthetic_corpus(120)
 model = sociolect.Model.fit(posts, labels, targets=["gender", "extroverted"])
 

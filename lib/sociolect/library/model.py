@@ -159,12 +159,14 @@ class Model:
             check_encoder(self._manifest, None)
         scoring = local_scoring(self._manifest, self._models, call.settings)
         user_ids = spellings_of(user_id, call.settings.id_key)
-        if is_spark(posts) or is_spark(embeddings):
+        if is_spark(posts):
             from sociolect.library.spark import posts_of_users, rows_of_users
 
-        rows = posts_of_users(posts, user_ids, call) if is_spark(posts) else posts_table(posts, call)
-        vectors = self._vectors(rows_of_users(embeddings, user_ids) if is_spark(embeddings) else embeddings)
-        explained = explain_table(rows, user_ids, vectors, self._models, scoring, top)
+            rows = posts_of_users(posts, user_ids, call)
+            embeddings = rows_of_users(embeddings, user_ids) if is_spark(embeddings) else embeddings
+        else:
+            rows = posts_table(posts, call)
+        explained = explain_table(rows, user_ids, self._vectors(embeddings), self._models, scoring, top)
         return like(posts, with_class_spellings(explained, self._manifest.class_values))
 
     @property
