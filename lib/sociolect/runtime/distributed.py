@@ -7,17 +7,19 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pyspark import StorageLevel, cloudpickle
+from pyspark import StorageLevel, TaskContext, cloudpickle
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from sociolect.runtime.jvm import broadcast, is_local, task_slots
-from sociolect.runtime.shards import LocalShards, Shards
+from sociolect.runtime.shards import LocalShards, Shards, write_shards
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 ONE_ROW_BATCHES = {"spark.sql.inMemoryColumnarStorage.batchSize": "1"}
 """Settings for working with shards, each of which is one row of many megabytes."""
+_SHARDS_A_FETCH = 4
 _MOST_SUMMING_TASKS = 64  # Each hands the driver a whole sum.
 
 
@@ -28,12 +30,19 @@ def make_shards(
 
     In local mode the executors are this very machine, and its threads are spared the trips through the JVM.
     """
-    shards: SparkShards[T] = SparkShards(_computed(rows, make), cleanup)
     if not is_local(rows.sparkSession):
-        return shards
-    local = shards.on_driver()
-    shards.release()
-    return local
+        return SparkShards(_computed(rows, make), cleanup)
+    shards: LocalShards[T] = LocalShards()
+    folder = shards.folder
+
+    def write(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        task = TaskContext.get()
+        assert task is not None
+        write_shards(make(batches), folder, task.partitionId())
+        yield from ()
+
+    rows.mapInArrow(write, "nothing boolean").collect()
+    return shards
 
 
 class SparkShards(Generic[T]):
@@ -41,10 +50,7 @@ class SparkShards(Generic[T]):
 
     def __init__(self, rows: DataFrame, cleanup: ExitStack) -> None:
         self._rows, self._cleanup = rows, cleanup
-        cleanup.callback(self.release)
-
-    def release(self) -> None:
-        self._rows.unpersist()
+        cleanup.callback(rows.unpersist)
 
     def map(self, function: Callable[[T], R | None]) -> Iterator[R]:
         return self._fetched(self._rows, _for_each(function))
@@ -67,7 +73,10 @@ class SparkShards(Generic[T]):
         return total
 
     def on_driver(self) -> LocalShards[T]:
-        return LocalShards(_objects(self._rows))
+        # A partition of wordy users could pass Spark's limit on results, so a few shards come at a time.
+        numbered = self._rows.withColumn("number", F.monotonically_increasing_id())
+        small = numbered.repartitionByRange(self._rows.count() // _SHARDS_A_FETCH + 1, "number")
+        return LocalShards(_objects(small.sortWithinPartitions("number")))
 
     def _fetched(self, rows: DataFrame, function: Callable[[Iterable[T]], Iterable[R]]) -> Iterator[R]:
         shared = _sent(rows, function)

@@ -55,13 +55,14 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 class LocalShards(Generic[T_co]):
     """Shards in a private temporary folder, which is removed with this object."""
 
-    def __init__(self, shards: Iterable[T_co]) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="sociolect-")
-        self._files: list[Path] = []
-        for shard in shards:
-            self._files.append(Path(self._folder.name, str(len(self._files))))
-            with self._files[-1].open("wb") as file:
-                pickle.dump(shard, file, pickle.HIGHEST_PROTOCOL)
+    def __init__(self, shards: Iterable[T_co] = ()) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="sociolect-")
+        self.folder = Path(self._temporary.name)
+        write_shards(shards, self.folder)
+
+    @property
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.iterdir())
 
     def __iter__(self) -> Iterator[T_co]:
         return map(_load, self._files)
@@ -82,8 +83,8 @@ class LocalShards(Generic[T_co]):
             return sums
 
         # Each thread has the same shards every time, so that rounding is the same too.
-        threads = n_threads()
-        subtotals = in_threads(subtotal, [self._files[first::threads] for first in range(threads)])
+        threads, files = n_threads(), self._files
+        subtotals = in_threads(subtotal, [files[first::threads] for first in range(threads)])
         total = next(subtotals)
         for other in subtotals:
             total += other
@@ -91,6 +92,13 @@ class LocalShards(Generic[T_co]):
 
     def on_driver(self) -> "LocalShards[T_co]":
         return self
+
+
+def write_shards(shards: Iterable[Any], folder: Path, partition: int = 0) -> None:
+    """Add shards to the folder of a `LocalShards`. They are read in the order of their partitions."""
+    for number, shard in enumerate(shards):
+        with (folder / f"{partition:08}-{number:08}").open("wb") as file:
+            pickle.dump(shard, file, pickle.HIGHEST_PROTOCOL)
 
 
 def _load(path: Path) -> Any:

@@ -24,7 +24,7 @@ _SMALL_BATCHES = {
     "spark.sql.parquet.columnarReaderBatchSize": "128",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "128",
 }  # For reading counts, whose rows are a thousand times the size of a post.
-_USERS_A_PARTITION, _FEWEST_PARTITIONS = 500, 4
+_USERS_A_PARTITION, _FEWEST_PARTITIONS = 2000, 4
 
 
 def featurize_users(posts: DataFrame, featuriser: Featuriser, lang: str | None) -> DataFrame:
