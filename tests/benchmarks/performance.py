@@ -35,7 +35,11 @@ SECTIONS = {
     ),
     "library": ("The Python library", "bench_library", "No Java is involved."),
     "estimate": ("Estimates", "bench_estimate", ""),
-    "correlate": ("Correlations", "bench_correlate peer", "It needs DLATK; its docstring says how to get it."),
+    "correlate": (
+        "Correlations",
+        "bench_correlate peer",
+        "It needs DLATK; its docstring says how to get it.",
+    ),
     "dictionary": ("Dictionaries", "bench_dictionary peer", ""),
     "compact": ("Compact encoders", "bench_encoder --compact", "Without Spark."),
     "encoder": ("The encoder", "bench_encoder", "Without Spark, on `distilbert-base-uncased`."),

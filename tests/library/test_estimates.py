@@ -56,6 +56,19 @@ def test_drift_is_remembered_through_a_join_and_a_sample_of_labels_overrules_it(
     assert found.low["Female"] < (truth.gender[10::2] == "female").mean() < found.high["Female"]
 
 
+def test_one_foreign_result_is_not_hidden_by_a_larger_one(study, profiles):
+    posts = synthetic_corpus(40, seed=3, most_posts=24)[0]
+    foreign = study.model.score(posts.assign(text=posts.text.str.replace("the ", "a ")))
+    found = sociolect.estimates(pd.concat([profiles, foreign]), study.model, targets="gender")
+    assert set(found.status) == {"unlike_training"}
+
+
+def test_users_who_were_picked_by_their_prediction_are_declined(study):
+    profiles = study.model.score(synthetic_corpus(900, seed=4, most_posts=24)[0])
+    found = sociolect.estimates(profiles[profiles.gender == "Female"], study.model, targets="gender")
+    assert set(found.status) == {"unlike_training"}
+
+
 def test_spark_and_the_commands_take_a_frame_of_profiles(spark, study, profiles, expected, tmp_path):
     profiles.to_parquet(tmp_path / "profiles.parquet")
     on_spark = spark.read.parquet(str(tmp_path / "profiles.parquet"))

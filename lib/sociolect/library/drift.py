@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sociolect.tables import SMALLEST_GROUP
+from sociolect.traits.assess.drift import is_unlike_training
 from sociolect.traits.members import salted
 
 Drift = dict[str, dict[str, float]]
@@ -35,10 +37,24 @@ class DriftLog:
         self._results.appendleft(_Scored(_hashes(profiles), drift))
 
     def find(self, profiles: pa.Table) -> Drift | None:
-        """The drift of the result that has most of these profiles, the latest of equals; None if none has any."""
-        users = _hashes(profiles)
-        shared = [int(np.isin(users, result.users).sum()) for result in self._results]
-        return self._results[int(np.argmax(shared))].drift if any(shared) else None
+        """The drift of the results that these profiles came from; None if they are from none.
+
+        Each user is from the latest result that has them. If a result of ten or more was unlike the training
+        users, its drift is taken. Otherwise that of the result with the most users is.
+        """
+        users, sources = _hashes(profiles), []
+        for result in self._results:
+            if (theirs := np.isin(users, result.users)).any():
+                sources.append((int(theirs.sum()), result.drift))
+                users = users[~theirs]
+        if not sources:
+            return None
+        sources.sort(key=lambda source: source[0])
+        measures = [(n, lang, measured) for n, drift in sources for lang, measured in drift.items()]
+        unlike = {
+            lang: each for n, lang, each in measures if n >= SMALLEST_GROUP and is_unlike_training(each)
+        }
+        return {lang: each for _, lang, each in measures} | unlike
 
 
 def _hashes(profiles: pa.Table) -> np.ndarray:

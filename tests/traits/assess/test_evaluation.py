@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sociolect import DataError
 from sociolect.tables import PAN_TRAITS
 from sociolect.traits.assess.evaluation import compare
 
@@ -42,6 +43,12 @@ def test_a_class_that_the_model_lacks_counts_as_missed():
     predicted = with_probabilities(pd.DataFrame({"kind": list("abab")}), "kind")
     kind = compare(pd.DataFrame({"kind": list("abac")}), predicted, pd.Series(["en"] * 4))["targets"]["kind"]
     assert (kind["accuracy"], kind["recall"]["c"]) == (0.75, 0)
+
+
+def test_labels_that_share_no_class_with_the_profiles_are_refused():
+    predicted = with_probabilities(pd.DataFrame({"kind": ["true", "false"]}), "kind")
+    with pytest.raises(DataError, match="0, 1 in the labels"):
+        compare(pd.DataFrame({"kind": ["1", "0"]}), predicted, pd.Series(["en"] * 2))
 
 
 def test_pans_score_is_the_mean_over_languages_and_needs_no_age():

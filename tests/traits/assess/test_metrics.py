@@ -33,6 +33,14 @@ def test_intervals_hold_the_populations_value_though_every_user_has_three_accoun
     assert 0.9 <= np.mean(held) <= 0.99
 
 
+def test_intervals_hold_chance_for_a_class_of_three_users():
+    random, truth = np.random.default_rng(0), np.repeat([0, 1], [197, 3])
+    bootstrap = Bootstrap(np.arange(200))
+    found = [measure(truth, random.dirichlet([1, 1], 200), bootstrap) for _ in range(60)]
+    for name in ("auc", "balanced_accuracy"):
+        assert np.mean([each[name].low <= 0.5 <= each[name].high for each in found]) > 0.9
+
+
 def test_a_class_that_is_never_found_has_a_recall_with_an_honest_interval():
     truth = np.repeat([0, 1], [90, 10])
     recalls = measure_recalls(truth, np.tile([0.9, 0.1], (100, 1)), ["common", "rare"], np.arange(100))

@@ -45,6 +45,8 @@ class Correction:
     """Given for a model that scores its training users in sample, to tell those apart."""
     log_post_length: float | None = None
     """The training users', given where the profiles have no record of their drift."""
+    highest_recalls: tuple[float, ...] = ()
+    """For each class, the upper end of its recall: the most that any group is predicted to have it."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,13 @@ def _correction(
             lang, classes, reference_from_confusions(figures), usual_confidence=usual_confidence(figures)
         )
     return Correction(
-        lang, classes, head.reference, log_post_length=None if drift else markers.log_post_length
+        lang,
+        classes,
+        head.reference,
+        log_post_length=None if drift else markers.log_post_length,
+        highest_recalls=tuple(
+            figures.recalls[name].high if name in figures.recalls else 1.0 for name in classes
+        ),
     )
 
 

@@ -32,6 +32,7 @@ def layout(plan: EstimatePlan) -> np.dtype:
             reference = correction.reference
             bands, _, moments = reference.means.shape if reference else (1, 0, 1)
             parts = [("by_band", float, (bands,)), ("moments", float, (moments,))]
+            parts += [("winners", float, (max(len(correction.classes), 1),))]
             fields.append(
                 (f"in {correction.lang}", [*parts, ("confidence", float), ("log_post_length", float)])
             )
@@ -126,6 +127,7 @@ def _sum_target(
         bands = reference.bands(users["n_words"].to_numpy(zero_copy_only=False)[rows])
         part["by_band"] = speakers @ np.eye(len(reference.from_words))[bands]
         part["moments"] = speakers @ reference.basis.apply(theirs)
+        part["winners"] = speakers @ np.eye(theirs.shape[1])[theirs.argmax(axis=1)]
         part["confidence"] = speakers @ theirs.max(axis=1)
         part["log_post_length"] = speakers @ log_post_lengths(users, max_posts)[rows]
 

@@ -16,6 +16,7 @@ from sociolect.tables import SMALLEST_GROUP
 
 _MOST_UNKNOWN = 0.05  # The share of a group that may be in languages that give no estimate.
 _MOST_POST_LENGTH_RATIO = 4  # Blog posts are over ten times as long as tweets.
+_UNANIMOUS_BY_CHANCE = 0.001
 _BATCH_ROWS = 50_000
 
 
@@ -117,6 +118,8 @@ def _estimate_language(each: TargetPlan, correction: Correction, sums: np.void) 
         return declined(each.width, correction.refusal)
     if _looks_unlike(correction, sums["confidence"] / n_users, sums["log_post_length"] / n_users, n_users):
         return declined(each.width, EstimateStatus.UNLIKE_TRAINING)
+    if _looks_picked(correction, sums["winners"], n_users):
+        return declined(each.width, EstimateStatus.UNLIKE_TRAINING)
     found = estimate_shift(reference, Sample(sums["by_band"], sums["moments"] / n_users))
     if not each.target.classes:
         return found
@@ -133,6 +136,13 @@ def _estimate_language(each: TargetPlan, correction: Correction, sums: np.void) 
     figures[:, positions] = np.where(alone, np.array([found.value, found.low, found.high])[:, strata], np.nan)
     status[positions] = np.where(alone, found.status[strata], EstimateStatus.WEAK_MODEL.value)
     return Estimates(figures[0], figures[1], figures[2], status)
+
+
+def _looks_picked(correction: Correction, winners: np.ndarray, n_users: float) -> bool:
+    """Whether all are predicted to have one class, as not even a group of that class alone would be."""
+    if not correction.highest_recalls or winners.max() < n_users:
+        return False
+    return correction.highest_recalls[winners.argmax()] ** n_users < _UNANIMOUS_BY_CHANCE
 
 
 def _looks_unlike(correction: Correction, confidence: float, log_post_length: float, n_users: float) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sociolect.errors import DataError
 from sociolect.tables import PAN_CLASSES, PAN_TRAITS
 from sociolect.traits.assess.figures import Metric
 from sociolect.traits.assess.metrics import Bootstrap, measure, measure_recalls
@@ -51,6 +52,11 @@ def _compare(truth: pd.Series, profiles: pd.DataFrame) -> dict[str, Any]:
         metrics = measure(truth.to_numpy(), profiles[truth.name].to_numpy(float), bootstrap)
     else:
         by_class = pd.DataFrame([dict(row) for row in profiles[f"{truth.name}_probabilities"]])
+        if by_class.columns.intersection(truth.unique()).empty:
+            raise DataError(
+                f'"{truth.name}" has the classes {", ".join(sorted(set(truth))[:5])} in the labels, and '
+                f"{', '.join(by_class.columns[:5])} in the profiles. Write the labels as they were in training."
+            )
         classes = list(dict.fromkeys([*by_class.columns, *sorted(set(truth))]))
         probabilities = by_class.reindex(columns=classes).fillna(0.0).to_numpy()
         codes = pd.Index(classes).get_indexer(truth)

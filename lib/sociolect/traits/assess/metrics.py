@@ -7,7 +7,7 @@ so that a thousand resamples are one matrix product.
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import stats
@@ -18,6 +18,7 @@ from sociolect.traits.assess.figures import Metric
 
 _RESAMPLES = 1000
 _MOST_BLOCKS = 2000  # More groups than this are merged at random, which leaves the bootstrap valid.
+_RESAMPLED_CLASS = 30  # Resampling the users of a smaller class gives too narrow an interval.
 _LEAST_PROBABILITY = 1e-15
 _Z = stats.norm.isf(0.025)
 
@@ -83,6 +84,8 @@ class _Definition:
     title: str
     value: Callable[[np.ndarray, np.ndarray], float]
     resampled: Callable[[np.ndarray, np.ndarray, Bootstrap], np.ndarray]
+    least_interval: Callable[[np.ndarray, float], tuple[float, float]] | None = None
+    """From the labels and the value, for where users are too few to resample."""
 
 
 def _correlation(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -126,6 +129,30 @@ def _resampled_auc(truth: np.ndarray, probabilities: np.ndarray, bootstrap: Boot
     return np.nanmean(areas, axis=0).clip(0, 1)
 
 
+def _score_interval(
+    truth: np.ndarray, value: float, variance: Callable[..., np.ndarray]
+) -> tuple[float, float]:
+    """For a mean over classes: the values from which `value` is within 1.96 of their own standard errors.
+
+    `variance` gives one class's, from those values, the class's size and that of the rest.
+    """
+    sizes, values = np.unique(truth, return_counts=True)[1][:, None], np.linspace(0, 1, 1001)
+    variances = variance(values, sizes, len(truth) - sizes).sum(axis=0) / len(sizes) ** 2
+    held = values[np.square(values - value) <= _Z**2 * variances]
+    return float(held.min(initial=value)), float(held.max(initial=value))
+
+
+def _auc_variance(auc: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """Hanley and McNeil's, in Newcombe's symmetric form (2006)."""
+    pairs = 1 + ((inside + outside) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))
+    # Of two classes, the second's area is the first's again, so that their mean varies as much as either.
+    return auc * (1 - auc) * pairs / (inside * outside) * (2 if len(inside) == 2 else 1)
+
+
+def _recall_variance(recall: np.ndarray, inside: np.ndarray, _: np.ndarray) -> np.ndarray:
+    return recall * (1 - recall) / inside
+
+
 def _resampled_recall(truth: np.ndarray, probabilities: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
     predicted = _indicators(probabilities.argmax(axis=1), probabilities)
     return np.nanmean(bootstrap.means(predicted, _indicators(truth, probabilities)), axis=1)
@@ -155,9 +182,12 @@ _NUMERIC = {
     ),
 }
 _CATEGORICAL = {
-    "auc": _Definition("AUC", _auc, _resampled_auc),
+    "auc": _Definition("AUC", _auc, _resampled_auc, partial(_score_interval, variance=_auc_variance)),
     "balanced_accuracy": _Definition(
-        "balanced accuracy", lambda y, p: sk.balanced_accuracy_score(y, p.argmax(axis=1)), _resampled_recall
+        "balanced accuracy",
+        lambda y, p: sk.balanced_accuracy_score(y, p.argmax(axis=1)),
+        _resampled_recall,
+        partial(_score_interval, variance=_recall_variance),
     ),
     "macro_f1": _Definition(
         "macro F1", lambda y, p: sk.f1_score(y, p.argmax(axis=1), average="macro"), _resampled_f1
@@ -188,6 +218,12 @@ def measure(truth: np.ndarray, predictions: np.ndarray, bootstrap: Bootstrap) ->
         for name, definition in definitions.items():
             if np.isfinite(value := float(definition.value(truth, predictions))):
                 low, high = _percentile_interval(definition.resampled(truth, predictions, bootstrap), value)
+                if (
+                    definition.least_interval
+                    and np.unique(truth, return_counts=True)[1].min() < _RESAMPLED_CLASS
+                ):
+                    ends = (low, high, *definition.least_interval(truth, value))
+                    low, high = min(ends), max(ends)
                 found[name] = Metric(value, low, high, float(definition.value(truth, baseline)))
     return found
 

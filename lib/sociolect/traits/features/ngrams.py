@@ -13,12 +13,13 @@ from sociolect.text.tokens import GAP, SYMBOL, TOKENIZER_VERSION, UPPER, alphabe
 from sociolect.vectors.weighting import sparse_rows
 
 # Each family hashes into its own range of columns, so a column's family is known from its index.
-_WORDS, _PAIRS, _CHARACTERS, N_COLUMNS = 1 << 10, 1 << 20, 2 << 20, 5 << 20
+_WORDS, _PAIRS, _CHARACTERS, _END_OF_CHARACTERS = 1 << 10, 1 << 20, 2 << 20, 5 << 20
+N_COLUMNS = _END_OF_CHARACTERS
 RANGES = {
     "style": range(_WORDS),
     "words": range(_WORDS, _PAIRS),
     "word pairs": range(_PAIRS, _CHARACTERS),
-    "characters": range(_CHARACTERS, N_COLUMNS),
+    "characters": range(_CHARACTERS, _END_OF_CHARACTERS),
 }
 
 # The style columns: posts by length, words by length, posts by kind of first and last character, and so on.
@@ -153,7 +154,7 @@ def _count(
         for row in range(starts[group], starts[group + 1]):
             if offsets[row + 1] > offsets[row]:
                 post = points[: decode(data[offsets[row] : offsets[row + 1]], points)]
-                n = hash_characters(post, hashes, _CHARACTERS, N_COLUMNS, columns)
+                n = hash_characters(post, hashes, _CHARACTERS, _END_OF_CHARACTERS, columns)
                 n_characters = _add_to_tally(columns[:n], tally, characters, n_characters)
                 n = _hash_post_style(post, kinds, columns, _hash_words(post, kinds, lower, columns))
                 n_words = _add_to_tally(columns[:n], tally, words, n_words)
