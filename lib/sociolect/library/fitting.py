@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,12 +11,10 @@ from sociolect.library.embeddings import read_embeddings
 from sociolect.library.reading import tell, tell_near_misses
 from sociolect.library.scoring import local_annotator
 from sociolect.runtime.progress import say
-from sociolect.runtime.shards import LocalShards
 from sociolect.settings.linguistics import FAMILIES
 from sociolect.settings.traits import TrainSettings
 from sociolect.tables import Labels
 from sociolect.traits.features.featuriser import Featuriser, describe_featuriser
-from sociolect.traits.features.shards import CountsShard
 from sociolect.traits.fit.local import labelled_users
 from sociolect.traits.fit.training import LabelledUsers, Training
 from sociolect.traits.storage.manifest import ModelManifest
@@ -62,11 +59,7 @@ def _matched_users(
     say(f"labels: {len(users.found):,} of {len(labels.table):,} users matched")
     unmatched = set(labels.table["user_id"].to_pylist()) - set(users.found["user_id"].to_pylist())
     tell_near_misses(sorted(unmatched), posts)
-    if not featuriser.annotator:
-        return users
-    # Annotating is too slow to repeat, and its vocabulary is for one thread.
-    counted = (CountsShard(each.summary, each.whole(), each.excerpts()) for each in users.shards.on_driver())
-    return replace(users, shards=LocalShards(counted))
+    return users
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The small regression that turns out-of-fold scores into calibrated ones."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from sociolect.traits.labels import TargetLabels
@@ -24,6 +23,8 @@ def fit_blend(
     `terms` is rows x scores x gains, and `bands` is rows x offsets. The loss is squared error or
     cross-entropy, and the penalties are quadratic forms in `gains - expected_gain` and in the offsets.
     """
+    from scipy.optimize import minimize  # Slow to import, and scoring imports this module.
+
     truth = labels.matrix[users]
     if labels.is_numeric:
         truth = (truth - baseline) / labels.unit

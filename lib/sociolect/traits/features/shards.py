@@ -91,6 +91,13 @@ def posts_shards(users: UserBatch, featuriser: Featuriser, lang: str | None) -> 
         yield PostsShard(everyone.take(np.flatnonzero(everyone.languages == language)), featuriser)
 
 
+def for_training(shard: PostsShard) -> UserShard:
+    """The shard, counted now if that takes an annotator, which is too slow to repeat and is for one thread."""
+    return (
+        CountsShard(shard.summary, shard.whole(), shard.excerpts()) if shard.featuriser.annotator else shard
+    )
+
+
 def even_batches(batches: Iterable[pa.RecordBatch], cap: int) -> Iterator[UserBatch]:
     """Regroup posts that are sorted by user into batches of about one size.
 

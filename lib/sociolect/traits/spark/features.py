@@ -16,7 +16,7 @@ from sociolect.tables import FEATURES
 from sociolect.text.spark.users import map_users
 from sociolect.traits.features.featuriser import Featuriser
 from sociolect.traits.features.rows import features_batch, read_features
-from sociolect.traits.features.shards import CountsShard, UserShard, even_batches, posts_shards
+from sociolect.traits.features.shards import UserShard, even_batches, for_training, posts_shards
 from sociolect.xrce.annotations import READS
 from sociolect.xrce.spark.annotators import with_annotator
 
@@ -40,14 +40,9 @@ def shards_of_posts(
 
     def make(batches: Iterable[pa.RecordBatch]) -> Iterator[UserShard]:
         for users in even_batches(batches, featuriser.max_posts):
-            yield from posts_shards(users, featuriser, lang)
+            yield from map(for_training, posts_shards(users, featuriser, lang))
 
-    def counted(batches: Iterable[pa.RecordBatch]) -> Iterator[UserShard]:
-        return (CountsShard(shard.summary, shard.whole(), shard.excerpts()) for shard in make(batches))
-
-    grouped = _by_user(needed_columns(posts, featuriser), n_users)
-    # Annotating is too slow to repeat.
-    return make_shards(grouped, counted if featuriser.annotator else make, cleanup)
+    return make_shards(_by_user(needed_columns(posts, featuriser), n_users), make, cleanup)
 
 
 def shards_of_features(
