@@ -163,7 +163,7 @@ def test_every_labelled_user_is_trained_on_or_counted(files, tmp_path, capsys):
         (lambda labels: labels.assign(user_id="@" + labels.user_id), "none of its 120 user ids occurs"),
         (lambda labels: labels.assign(gender="female"), '"gender" has only one class'),
         (lambda labels: labels[:10], "only 10 labelled users"),
-        (lambda labels: labels.rename(columns={"gender": "status"}), 'second column named "status"'),
+        (lambda labels: labels.rename(columns={"age_group": "extroverted_low"}), "second column named"),
     ],
 )
 def test_labels_that_cannot_be_learnt_write_nothing(files, tmp_path, change, message):
