@@ -99,6 +99,8 @@ def test_run_works_when_installed(source, files, tmp_path, request):
     env = request.getfixturevalue("wheel") if source == "wheel" else install(source, tmp_path)
     flags = ["--posts", files.posts, "--labels", files.labels, "--encoder", files.encoder, "--out", "out"]
     flags += ["--recipe", "xrce", "--targets", "age_group"]  # This recipe needs the package's data files.
-    subprocess.run([env / "bin/sociolect", "run", *flags], cwd=tmp_path, check=True)
+    # The tests' own session has set this, and the executors would then import the checkout.
+    variables = {name: value for name, value in os.environ.items() if name != "PYSPARK_PYTHON"}
+    subprocess.run([env / "bin/sociolect", "run", *flags], cwd=tmp_path, env=variables, check=True)
     assert read(tmp_path / "out" / "profiles").age_group.notna().sum() > 100
     assert list(env.glob("lib/*/site-packages/sociolect/xrce/__pycache__/*.nbi"))
