@@ -27,6 +27,7 @@ from sociolect.library.frames import is_spark
 from sociolect.library.profiles import class_targets, stored_class, stored_probabilities
 from sociolect.library.reading import Call
 from sociolect.runtime.devices import place_tasks
+from sociolect.runtime.jvm import possible_slots
 from sociolect.runtime.parquet import named, spark_schema
 from sociolect.runtime.publishing import Draft
 from sociolect.runtime.session import session
@@ -78,7 +79,7 @@ def fit_frame(
     from sociolect.traits.spark.training import from_posts, write_model
 
     settings = call.settings
-    with session("sociolect", settings, posts.sparkSession) as spark:
+    with session("sociolect Model.fit", settings, posts.sparkSession) as spark:
         vectors = None
         if embeddings is not None:
             rows, encoder_id = _embeddings(spark, embeddings)
@@ -127,7 +128,8 @@ def embed_frame(posts: DataFrame, encoder: Encoder, call: Call[EmbedSettings]) -
     else:
         rows = embedding.single_posts(tidied)
     rows = embedding.with_earlier(embedding.with_digests(rows, shared), None)
-    return embedding.embed_rows(rows, shared, new_posts=1).drop(embedding.DIGEST.name)
+    enough = possible_slots(spark) * embedding.LEAST_TASK_POSTS  # Counting them would take a job.
+    return embedding.embed_rows(rows, shared, new_posts=enough).drop(embedding.DIGEST.name)
 
 
 def correlate_posts(posts: DataFrame, study: Study, call: Call[CorrelateSettings]) -> Correlations:

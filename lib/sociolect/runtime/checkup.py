@@ -25,6 +25,7 @@ from sociolect.runtime.session import plain_error
 from sociolect.version import VERSION
 
 _PACK = "Give the executors the driver's environment: `make package`, then --archives and PYSPARK_PYTHON"
+_JAVA = "Install Java 17, and set JAVA_HOME"
 
 Identifiers = Mapping[str, Callable[[], str]]
 """For each shipped folder, a function that opens it on an executor and returns its id."""
@@ -38,11 +39,14 @@ class Finding(NamedTuple):
 
 def java_fix(java: str, spark: str) -> str | None:
     """What to do about these versions of Java and Spark, if they do not work together."""
-    major = int(re.split(r"\D", java)[0])
-    if major < 17:
-        return "Install Java 17, and set JAVA_HOME"
-    if major >= 21 and spark.startswith("3."):
-        return "Spark 3.5's Arrow fails from Java 21 on. Install Java 17, and set JAVA_HOME"
+    major = int(re.split(r"\D", java.removeprefix("1."))[0])
+    release = tuple(map(int, re.findall(r"\d+", spark)[:2]))
+    if major < 17 and release >= (4, 0):
+        return f"Spark 4 needs Java 17 or later. {_JAVA}"
+    if major >= 21 and release < (4, 0):
+        return f"Spark 3.5's Arrow fails from Java 21 on. {_JAVA}"
+    if major >= 23 and release < (4, 2):
+        return f"Before Spark 4.2, Hadoop cannot run on Java 23 or later. {_JAVA}"
     return None
 
 
@@ -100,7 +104,17 @@ def check_executors(
             )
             for check, value, fix in found
         ]
-    return machines
+    return machines | _arrow_problem(spark)
+
+
+def _arrow_problem(spark: SparkSession) -> dict[str, list[Finding]]:
+    """Pass a batch from an executor's JVM to Python and back. Its Java may not be the driver's."""
+    try:
+        spark.range(1, numPartitions=1).mapInArrow(lambda batches: batches, "id long").collect()
+    except (PySparkException, Py4JJavaError) as failure:
+        cause = str(plain_error(failure)).strip().splitlines()[-1]
+        return {"executors": [Finding("Arrow batches", "do not reach Python", cause)]}
+    return {}
 
 
 def examine_executor(identifiers: Identifiers, placement: Placement) -> str:

@@ -8,8 +8,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pyspark.errors import AnalysisException
+
 from sociolect.errors import SociolectError
+from sociolect.runtime.connect import is_connect, unshared_error
 from sociolect.runtime.locks import locked
+from sociolect.runtime.parquet import literal_uri
 from sociolect.runtime.storage import Place
 
 SUCCESS = "_SUCCESS"
@@ -33,6 +37,8 @@ def claimed(out: Place) -> Iterator[Callable[[Place], None]]:
     Gives the function that commits a finished draft.
     """
     with locked(beside(out, "lock"), out) as is_held:
+        if is_connect(out.spark):
+            _check_shared(out)
         old, copying = beside(out, "old"), beside(out, "copying")
         if old.exists():
             old.delete() if out.exists() else old.rename(out)
@@ -47,6 +53,18 @@ def claimed(out: Place) -> Iterator[Callable[[Place], None]]:
             _commit(draft, out)
 
         yield commit
+
+
+def _check_shared(out: Place) -> None:
+    """A server that lacks this disk would write the table onto its own, and an empty folder be published."""
+    folder = beside(out, f"draft-{uuid.uuid4().hex}")
+    try:
+        (folder / "probe").write_bytes(b"probe")
+        out.spark.read.format("binaryFile").load(literal_uri(folder / "probe")).select("length").collect()
+    except AnalysisException:
+        raise unshared_error(out.location) from None
+    finally:
+        folder.delete()
 
 
 def staging(out: Place, resuming: str | None) -> Place:

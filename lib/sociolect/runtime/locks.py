@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError, Py4JJavaError
 
 from sociolect.errors import SettingsError
 from sociolect.runtime.progress import say
@@ -84,7 +84,7 @@ def _content(lock: Place) -> bytes:
     """What the lock holds; something new each time if it is gone, or changes while it is read."""
     try:
         return lock.read_bytes()
-    except Py4JError:
+    except Py4JJavaError:
         return uuid.uuid4().bytes
 
 

@@ -12,6 +12,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from sociolect import errors
+from sociolect.runtime.connect import check_connect
 from sociolect.runtime.jvm import silence_log
 from sociolect.settings.base import Settings
 
@@ -25,6 +26,10 @@ _JOB_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # Spark refuses pandas' times otherwise.
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # Or user_id=007/ holds user 7.
 }
+_WRONG_JAVA = {
+    "getSubject is ": "This Spark's Hadoop cannot run on Java 23 or later.",
+    "java.nio.DirectByteBuffer.<init>(long, int) not available": "Spark 3.5's Arrow fails from Java 21 on.",
+}
 _OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL)
 
 
@@ -33,6 +38,7 @@ def session(name: str, settings: Settings, given: SparkSession | None = None) ->
     """The caller's session, the active one, or a new one, which then lasts as long as the process."""
     spark = given or SparkSession.getActiveSession() or start(name, settings.spark_settings())
     try:
+        check_connect(spark, name.removeprefix("sociolect "))
         with configured(spark, _JOB_SETTINGS):
             yield spark
     except (PySparkException, Py4JJavaError) as failure:
@@ -55,21 +61,36 @@ def configured(spark: SparkSession, settings: dict[str, str]) -> Iterator[None]:
 
 
 def start(name: str, extra: dict[str, str] | None = None) -> SparkSession:
-    """Start Spark: as spark-submit arranged it, or else embedded on all of this machine's cores."""
+    """Start Spark: as spark-submit or SPARK_REMOTE says, or else embedded on all of this machine's cores."""
     builder = SparkSession.builder
+    if "SPARK_REMOTE" in os.environ:
+        return _connected()
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         builder = builder.config(map={**_embedded_settings(name), **(extra or {})})
     try:
         with warnings.catch_warnings(action="ignore"):
             spark = builder.getOrCreate()
+    except Py4JJavaError as failure:
+        raise plain_error(failure) from failure
     except PySparkException as failure:
-        needs = "Java 17 or later, on PATH or at JAVA_HOME"
+        needs = "Java 17, on PATH or at JAVA_HOME"
         if artifact := (extra or {}).get("spark.jars.packages"):
             needs += f", and {artifact} from Maven Central; or name a copy of that jar with --sparknlp-jar"
         raise errors.SociolectError(f"Spark did not start. It needs {needs}.") from failure
     silence_log(spark)
     return spark
+
+
+def _connected() -> SparkSession:
+    try:
+        return SparkSession.builder.getOrCreate()
+    except ImportError as failure:
+        raise errors.SociolectError(
+            "SPARK_REMOTE is set, and Spark Connect's client is not installed: pip install 'sociolect[connect]'"
+        ) from failure
+    except PySparkException as failure:
+        raise plain_error(failure) from failure
 
 
 def _embedded_settings(name: str) -> dict[str, str]:
@@ -96,6 +117,9 @@ def plain_error(failure: BaseException) -> errors.SociolectError:
     text = str(failure)
     if ours := _OUR_ERROR.search(text):
         return getattr(errors, ours[1])(ours[2].strip())
+    for symptom, cause in _WRONG_JAVA.items():
+        if symptom in text:
+            return errors.SociolectError(f"{cause} Install Java 17, and set JAVA_HOME.")
     lines = [line for line in text.splitlines() if line.strip() and not re.match(r"\s+(at |\.\.\. \d)", line)]
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
     return errors.SociolectError("Spark failed: " + (causes[-1] if causes else "\n".join(lines)))

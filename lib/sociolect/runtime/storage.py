@@ -14,8 +14,9 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from sociolect.errors import SettingsError
+from sociolect.runtime.connect import is_connect, unshared_error
 from sociolect.runtime.files import File, local_files, visible
-from sociolect.runtime.jvm import create_file, hadoop_path, hadoop_setting
+from sociolect.runtime.jvm import create_file, hadoop_path, hadoop_setting, read_stream
 from sociolect.settings.base import Given
 
 
@@ -47,6 +48,8 @@ class Place:
     @property
     def uri(self) -> str:
         """The location as Spark's writers take it, whatever the default file system."""
+        if self.location.startswith("/Volumes/") and is_connect(self.spark):
+            return self.location  # Databricks' shared compute refuses file: URIs.
         return f"file://{self.location}" if self.is_local else self.location
 
     def exists(self) -> bool:
@@ -80,7 +83,7 @@ class Place:
         system, path = self._hadoop()
         stream = system.open(path)
         try:
-            return bytes(stream.readAllBytes() if limit < 0 else stream.readNBytes(limit))
+            return read_stream(self.spark, stream, limit)
         finally:
             stream.close()
 
@@ -212,7 +215,9 @@ def locate(spark: SparkSession, location: str) -> Place:
     scheme = urlsplit(location).scheme if ":/" in location else ""
     if scheme == "file":
         return Place(spark, os.path.abspath("/" + location.removeprefix("file:").lstrip("/")))
-    if not scheme and (hadoop_setting(spark, "fs.defaultFS") or "file:").startswith("file:"):
+    if scheme and is_connect(spark):
+        raise unshared_error(location)
+    if not scheme and (is_connect(spark) or str(hadoop_setting(spark, "fs.defaultFS")).startswith("file:")):
         return Place(spark, os.path.abspath(os.path.expanduser(location)))
     system, path = hadoop_path(spark, location)
     return Place(spark, system.makeQualified(path).toString())

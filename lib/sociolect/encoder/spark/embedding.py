@@ -17,6 +17,7 @@ from sociolect.encoder.inference.groups import TEXT_LISTS, group_means
 from sociolect.encoder.spark.choice import describe
 from sociolect.encoder.spark.tasks import EncoderRef, share
 from sociolect.runtime.devices import Placement, place_tasks
+from sociolect.runtime.jvm import possible_slots, task_slots
 from sociolect.runtime.parquet import write_table
 from sociolect.runtime.progress import say
 from sociolect.runtime.publishing import Draft
@@ -30,6 +31,8 @@ USER_EMBEDDINGS = tables.EMBEDDINGS.append(DIGEST)
 POST_EMBEDDINGS = USER_EMBEDDINGS.insert(1, tables.POSTS.field("post_id"))
 
 _TASK_POSTS = 100_000
+LEAST_TASK_POSTS = 2000
+"""Fewer are not worth a new executor."""
 _LONG_RUN_POSTS = 10_000
 _PROBE_POSTS, _GPU_PROBE_POSTS = 200, 5000
 
@@ -113,7 +116,8 @@ def spread(rows: DataFrame, posts: int, placement: Placement) -> DataFrame:
 
     Spark would size tasks by bytes, and give an hour of encoding to one core.
     """
-    slots = placement.slots(rows.sparkSession)
+    spark = rows.sparkSession
+    slots = placement.tasks(max(task_slots(spark), min(possible_slots(spark), posts // LEAST_TASK_POSTS)))
     tasks = placement.tasks(slots * -(-posts // (slots * _TASK_POSTS)))
     if "post_id" not in rows.columns:
         return rows.repartition(tasks)

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from sociolect.inputs.batches import filled
 from sociolect.inputs.finding import ARCHIVES, PostFiles, previews
-from sociolect.inputs.posts import Part, Preview, read_batches
+from sociolect.inputs.posts import Open, Part, Preview, read_batches
 from sociolect.inputs.records import REJECTED, Reading
-from sociolect.inputs.spark.opening import Opener, opener_for
+from sociolect.inputs.spark.opening import TaskOpener, openers
 from sociolect.inputs.spark.source import END_OF_PART, NOTED_RECORDS, Source
 from sociolect.runtime.files import File
-from sociolect.runtime.jvm import task_slots
+from sociolect.runtime.jvm import possible_slots
 from sociolect.runtime.parquet import spark_schema
 from sociolect.runtime.storage import Place
 
@@ -30,11 +30,11 @@ _OPENING_BYTES = 2**14  # Opening a file takes about as long as reading this muc
 
 def read_files(place: Place, found: PostFiles) -> Source:
     """The records of the files. Some are previewed here, so that most mistakes show before a job starts."""
-    opener, files, reading = opener_for(place), found.files, found.reading
+    (open_file, opener), files, reading = openers(place), found.files, found.reading
     total = sum(_cost(Part(file)) for file in files)
-    task_bytes = min(max(-(-total // task_slots(place.spark)), LEAST_TASK_BYTES), MOST_TASK_BYTES)
+    task_bytes = min(max(-(-total // possible_slots(place.spark)), LEAST_TASK_BYTES), MOST_TASK_BYTES)
     large = [file for file in files if file.size > task_bytes and not file.location.endswith(ARCHIVES)]
-    seen = previews(found, opener.open, large)
+    seen = previews(found, open_file, large)
     parts = [part for file in files for part in _split(file, seen.get(file), task_bytes)]
     tasks = _packed(parts, task_bytes)
 
@@ -43,8 +43,9 @@ def read_files(place: Place, found: PostFiles) -> Source:
         file not in seen and not file.name.endswith(".xml") for file in files
     )
     read = partial(_read_tasks, tasks, opener, reading)
+    numbers = place.spark.range(len(tasks), numPartitions=len(tasks)).select("id", *opener.columns())
     return Source(
-        place.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(read, spark_schema(NOTED_RECORDS)),
+        numbers.mapInArrow(read, spark_schema(NOTED_RECORDS)),
         tuple(sorted(formats)),
         may_have_post_ids=has_unseen or any(one.may_have_post_ids for one in seen.values()),
         notes=tuple(dict.fromkeys(note for one in seen.values() for note in one.notes)),
@@ -81,16 +82,16 @@ def _packed(parts: list[Part], task_bytes: int) -> list[list[Part]]:
 
 
 def _read_tasks(
-    tasks: list[list[Part]], opener: Opener, reading: Reading, numbers: Iterable[pa.RecordBatch]
+    tasks: list[list[Part]], opener: TaskOpener, reading: Reading, numbers: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in numbers:
         for number in batch["id"].to_pylist():
-            yield from _batches(tasks[number], opener, reading)
+            yield from _batches(tasks[number], opener.for_batch(batch), reading)
 
 
-def _batches(parts: list[Part], opener: Opener, reading: Reading) -> Iterator[pa.RecordBatch]:
+def _batches(parts: list[Part], open_file: Open, reading: Reading) -> Iterator[pa.RecordBatch]:
     rejected, faults = pa.array(map(str, REJECTED)), 0
-    for batch in read_batches(parts, opener.open, reading):
+    for batch in read_batches(parts, open_file, reading):
         is_fault = pc.is_in(batch["reason"], rejected)
         if reading.needs_time:
             is_fault = pc.or_(is_fault, batch["unreadable_time"].is_valid())

@@ -1,79 +1,53 @@
-"""Opening a file on an executor, where Python cannot reach Hadoop's file systems through the JVM."""
+"""Opening the files of posts, on the driver and on the executors, whatever they are stored on."""
 
-import io
-from dataclasses import dataclass, field
-from functools import cache
-from typing import IO, Any
-from urllib.parse import urlsplit
+import re
+from dataclasses import dataclass
+from typing import IO
 
-from sociolect.errors import SettingsError
-from sociolect.runtime.jvm import hadoop_setting
+import pyarrow as pa
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from sociolect.inputs.posts import Open
+from sociolect.runtime.hadoop import Access, start_hadoop
+from sociolect.runtime.jvm import driver_hadoop, executor_jars, hadoop_access
 from sociolect.runtime.storage import Place
 
-_S3_SCHEMES = ("s3", "s3a", "s3n")
-_S3_OPTIONS = {
-    "access.key": "access_key",
-    "secret.key": "secret_key",
-    "session.token": "session_token",
-    "endpoint": "endpoint_override",
-    "endpoint.region": "region",
-    "assumed.role.arn": "role_arn",
-}
-_OTHER_SCHEMES = ("hdfs", "viewfs", "gs", "abfs", "abfss")
-_REMOTE_BUFFER = 8 * 2**20
+_JVM_PROPERTIES = {"java_home": "java.home", "class_path": "java.class.path"}
 
 
 @dataclass(frozen=True)
-class Opener:
-    """Opens files on one file system. It travels inside tasks and may hold credentials: never print it."""
+class TaskOpener:
+    """Opens files inside tasks. Without `access`, they are on a disk that the executors have mounted."""
 
-    s3_options: tuple[tuple[str, Any], ...] = field(default=(), repr=False)
+    access: Access | None
 
-    def open(self, location: str) -> IO[bytes]:
-        """A seekable stream of the file's bytes."""
-        if location.startswith("/"):
-            return open(location, "rb")
-        scheme, _, rest = location.partition(":")
-        authority, _, path = rest.removeprefix("//").partition("/")
-        system, root = _file_system(scheme, authority, self.s3_options)
-        return io.BufferedReader(system.open_input_file(f"{root.rstrip('/')}/{path}"), _REMOTE_BUFFER)
+    def columns(self) -> list[Column]:
+        """What a task's input must hold, beside its own columns: how its executor's JVM was started."""
+        return [
+            F.expr(f"reflect('java.lang.System', 'getProperty', '{key}')").alias(name)
+            for name, key in _JVM_PROPERTIES.items()
+            if self.access
+        ]
 
-
-def opener_for(place: Place) -> Opener:
-    """An opener with the endpoint and credentials that Hadoop would use for `place`."""
-    address = urlsplit(place.location)
-    if place.is_local or address.scheme in _OTHER_SCHEMES:
-        return Opener()
-    if address.scheme not in _S3_SCHEMES:
-        raise SettingsError(
-            f"Only Parquet can be read from {address.scheme}: locations. Give the files' path on a mounted "
-            "disk (file:/...), HDFS, S3, Google Cloud Storage or Azure."
-        )
-
-    def setting(name: str) -> str | None:
-        for_bucket = hadoop_setting(place.spark, f"fs.s3a.bucket.{address.netloc}.{name}")
-        return for_bucket or hadoop_setting(place.spark, f"fs.s3a.{name}")
-
-    options: dict[str, Any] = {ours: value for name, ours in _S3_OPTIONS.items() if (value := setting(name))}
-    if options.get("endpoint_override") == "s3.amazonaws.com":  # Hadoop's default, which serves one region.
-        del options["endpoint_override"]
-    if setting("connection.ssl.enabled") == "false":
-        options["scheme"] = "http"
-    if "Anonymous" in (setting("aws.credentials.provider") or ""):
-        options["anonymous"] = True
-    return Opener(tuple(options.items()))
+    def for_batch(self, batch: pa.RecordBatch) -> Open:
+        if self.access is None:
+            return _open_mounted
+        java_home, class_path = (batch[name][0].as_py() for name in _JVM_PROPERTIES)
+        return start_hadoop(self.access, java_home, f"{class_path}:{executor_jars()}").open
 
 
-@cache
-def _file_system(scheme: str, authority: str, s3_options: tuple[tuple[str, Any], ...]) -> tuple[Any, str]:
-    """Arrow's file system, and the path in it of the bucket, container or root."""
-    from pyarrow import fs
+def openers(place: Place) -> tuple[Open, TaskOpener]:
+    """How the driver opens the files at `place`, and how tasks do."""
+    if mounted_path(place.location).startswith("/"):
+        return _open_mounted, TaskOpener(None)
+    return driver_hadoop(place.spark).open, TaskOpener(hadoop_access(place.spark))
 
-    if scheme not in _S3_SCHEMES:
-        return fs.FileSystem.from_uri(f"{scheme}://{authority}/")
-    options = dict(s3_options)
-    if "region" not in options:
-        # Left without a region, the AWS library asks the instance's metadata service for one.
-        is_aws = "endpoint_override" not in options
-        options["region"] = fs.resolve_s3_region(authority) if is_aws else "us-east-1"
-    return fs.S3FileSystem(**options), authority
+
+def mounted_path(location: str) -> str:
+    """Databricks mounts its volumes and DBFS on every machine. Any other location stays as it is."""
+    return re.sub("^dbfs:/+", "/dbfs/", re.sub("^dbfs:/+Volumes/", "/Volumes/", location))
+
+
+def _open_mounted(location: str) -> IO[bytes]:
+    return open(mounted_path(location), "rb")

@@ -1,6 +1,6 @@
 """Scoring users on the executors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ from sociolect.text.batches import UserBatch
 from sociolect.text.spark.users import map_users
 from sociolect.traits.class_values import as_labelled
 from sociolect.traits.model import LanguageModel
-from sociolect.traits.profiles import SCORES, Scoring, ignore, profile_batch, score_batch
+from sociolect.traits.profiles import SCORES, Note, Scoring, ignore, profile_batch, score_batch
 from sociolect.traits.spark.features import needed_columns
 from sociolect.traits.storage.weights import load_models
 
@@ -43,18 +43,14 @@ def score_users(
 
     The tasks count into `totals`. With `class_values`, classes come as they were in the labels.
     """
-    posts, cap = needed_columns(posts, scoring.featuriser), scoring.featuriser.max_posts
     note, values = totals.add if totals else ignore, class_values or {}
     schema = as_labelled(profiles_schema(model.targets).empty_table(), values).schema
-
-    def score(users: UserBatch) -> pa.RecordBatch:
-        return score_batch(users, model.models(), scoring, note)
 
     def finish(scored: pa.RecordBatch) -> pa.RecordBatch:
         return as_labelled(profile_batch(scored, model.models(), model.targets, model.model_id), values)
 
     if embeddings is None:
-        return map_users(posts, lambda users: finish(score(users)), schema, cap)
+        return partial_scores(posts, model, scoring, note, finish, schema)
 
     def finish_all(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
@@ -62,5 +58,21 @@ def score_users(
             yield finish(batch)
 
     # Joined any earlier, an embedding would be copied to each of its user's posts.
-    joined = map_users(posts, score, SCORES, cap).join(embeddings, "user_id", "left")
+    joined = partial_scores(posts, model, scoring, note).join(embeddings, "user_id", "left")
     return joined.mapInArrow(finish_all, spark_schema(pa.schema([*schema, EMBEDDING, ENCODER_ID])))
+
+
+def partial_scores(
+    posts: DataFrame,
+    model: ModelRef,
+    scoring: Scoring,
+    note: Note,
+    finish: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda scored: scored,
+    schema: pa.Schema = SCORES,
+) -> DataFrame:
+    """Each user's status and scores from counts alone, which the same pass may `finish` into rows of `schema`."""
+
+    def score(users: UserBatch) -> pa.RecordBatch:
+        return finish(score_batch(users, model.models(), scoring, note))
+
+    return map_users(needed_columns(posts, scoring.featuriser), score, schema, scoring.featuriser.max_posts)
