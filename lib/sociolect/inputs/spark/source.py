@@ -32,5 +32,7 @@ class Source:
     rows: DataFrame | None = None
     """For a table, the table itself, whose rows can be counted without being read."""
     extra_columns: tuple[str, ...] = ()
+    is_skewed: bool = False
+    """Whether one account has so many posts that they must not all go to one task."""
     is_ours: bool = False
     """Whether sociolect wrote it, so that it needs no tidying."""
