@@ -6,7 +6,8 @@ from sociolect import tables
 from sociolect.analysis.correlations.statistics import CORRELATIONS
 from sociolect.analysis.estimates.plan import ESTIMATES
 from sociolect.encoder.spark.embedding import POST_EMBEDDINGS, USER_EMBEDDINGS
-from sociolect.settings.commands import COMMANDS, flag, settings_class
+from sociolect.settings.commands import COMMANDS, all_fields, flag, settings_class
+from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.xrce.annotations import ANNOTATIONS
 from tests.benchmarks.harness import DOCS, markdown
 
@@ -37,14 +38,15 @@ that no command has is an error.
 A function returns the job's record, or what `--json` would print. It uses the session given as `spark=`, or else the active
 one, or else starts one on all local cores, and it never stops a session.
 
-Results go to standard output, progress to standard error.
+Results go to standard output, progress to standard error. [Nightly jobs](nightly.md) describes the log and dry runs.
 
 | Exit code | In Python | Meaning |
 |---|---|---|
 | 0 | | Done |
-| 2 | `sociolect.SettingsError` | Bad flags or settings, a path that does not exist, or an `--out` that may not be replaced |
+| 2 | `sociolect.SettingsError` | Bad flags or settings, a path that does not exist, or an `--out` that cannot be written or may not be replaced |
 | 3 | `sociolect.DataError` | Bad data, or a failed gate |
 | 1 | `sociolect.SociolectError` | Anything else |
+| 130, 143 | `KeyboardInterrupt` | Stopped by Ctrl-C, or by SIGTERM |
 """
 
 
@@ -89,28 +91,26 @@ def tables_page():
 
 
 def settings_page():
-    commands, users = [], {}
-    for command in COMMANDS:
-        cls = settings_class(command)
-        required = [f"`{flag(name)}`" for name, field in cls.model_fields.items() if field.is_required()]
-        commands.append([f"`{command}`", cls.__doc__, ", ".join(required)])
-        for name, field in cls.model_fields.items():
-            default = (
-                f"`{field.default}`"
-                if field.default and not field.is_required() and not field.default_factory
-                else ""
-            )
-            users.setdefault((f"`{flag(name)}`", default, field.description), []).append(command)
-    groups = {}
-    for setting, names in users.items():
-        groups.setdefault(", ".join(names), []).append(setting)
-    return (
-        f"{SETTINGS}\n## Commands\n\n{markdown(['Command', 'What it does', 'Required'], commands)}\n## Flags\n"
-        + "".join(
-            f"\n### {names}\n\n{markdown(['Flag', 'Default', 'Meaning'], rows)}"
-            for names, rows in groups.items()
-        )
+    overview = [[f"[`{command}`](#{command})", settings_class(command).__doc__] for command in COMMANDS]
+    sections = "".join(map(command_section, COMMANDS))
+    return f"{SETTINGS}\n## Commands\n\n{markdown(['Command', 'What it does'], overview)}{sections}"
+
+
+def command_section(command):
+    """Every flag of one command: the required ones, its own, and then those that say how inputs are read."""
+    reading = {*PostsOptions.model_fields, *LabelsOptions.model_fields}
+    fields = sorted(
+        all_fields(command).items(), key=lambda item: (not item[1].is_required(), item[0] in reading)
     )
+    rows = [[f"`{flag(name)}`", default_of(field), field.description] for name, field in fields]
+    return f"\n## {command}\n\n{settings_class(command).__doc__}\n\n{markdown(['Flag', 'Default', 'Meaning'], rows)}"
+
+
+def default_of(field):
+    if field.is_required():
+        return "required"
+    has_value = isinstance(field.default, str | int | float) and field.default is not False
+    return f"`{field.default}`" if has_value else ""
 
 
 def pages():

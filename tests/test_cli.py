@@ -1,4 +1,5 @@
 import inspect
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,16 @@ def test_bad_flags_are_exit_2_with_one_line(arguments, message, capsys):
         main(arguments.split())
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize("asked", ["--log-format json", "--log-format=json", "--config {}"])
+def test_a_log_in_json_has_a_failures_reason(asked, tmp_path, capsys):
+    (config := tmp_path / "settings.toml").write_text('log_format = "json"')
+    with pytest.raises(SystemExit, match="2"):
+        main(["score", "--posts", "p", "--out", "o", *asked.format(config).split()])
+    entry = json.loads(capsys.readouterr().err)
+    assert (entry["event"], entry["error"], entry["exit_code"]) == ("failed", "SettingsError", 2)
+    assert entry["reason"] == "--model is required."
 
 
 def test_help_and_bad_flags_load_nothing_heavy():

@@ -78,6 +78,7 @@ def run(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
@@ -85,6 +86,8 @@ def run(
     labels: Table | None = None,
     model: Path | None = None,
     layers: int | None = None,
+    log_format: Literal["text", "json"] = "text",
+    dry_run: bool = False,
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -155,6 +158,8 @@ def run(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
@@ -163,6 +168,8 @@ def run(
         model: A model folder to score with, and whose encoder to reuse.
         layers: The depth of the encoder that is fitted where none is named or kept (default: 1, or all
             with GPUs); 0 uses only token embeddings and characters.
+        log_format: How progress and failures are written to standard error.
+        dry_run: Say what would be read and done, and about how long it would take; write nothing.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -184,10 +191,12 @@ def ingest(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -209,10 +218,13 @@ def ingest(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -239,10 +251,12 @@ def parse(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -270,10 +284,13 @@ def parse(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -303,10 +320,12 @@ def featurize(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -339,10 +358,13 @@ def featurize(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -391,12 +413,15 @@ def train(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
     features: Path | None = None,
     embeddings: Table | None = None,
+    log_format: Literal["text", "json"] = "text",
+    dry_run: bool = False,
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -451,12 +476,16 @@ def train(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
         features: A table from featurize.
         embeddings: A table from embed, which recipe="fused" needs.
+        log_format: How progress and failures are written to standard error.
+        dry_run: Say what would be read and done, and about how long it would take; write nothing.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -488,11 +517,14 @@ def score(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
     embeddings: Table | None = None,
+    log_format: Literal["text", "json"] = "text",
+    dry_run: bool = False,
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -525,11 +557,15 @@ def score(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
         embeddings: A table from embed, to add to the profiles; a fused model needs one.
+        log_format: How progress and failures are written to standard error.
+        dry_run: Say what would be read and done, and about how long it would take; write nothing.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -560,11 +596,14 @@ def embed(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
     level: Literal["user", "post"] = "user",
+    log_format: Literal["text", "json"] = "text",
+    dry_run: bool = False,
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -598,11 +637,15 @@ def embed(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
         level: Write a row for each user or for each post.
+        log_format: How progress and failures are written to standard error.
+        dry_run: Say what would be read and done, and about how long it would take; write nothing.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -650,10 +693,12 @@ def train_encoder(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -705,10 +750,13 @@ def train_encoder(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -737,12 +785,14 @@ def evaluate_encoder(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     json: bool = False,
     authors: int = 1000,
     seed: int = 0,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> dict[str, Any]:
@@ -774,12 +824,15 @@ def evaluate_encoder(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         json: Print JSON instead of a table.
         authors: Most authors to measure on.
         seed: Seeds the choice of authors and posts.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -797,6 +850,7 @@ def train_tagger(
     test_entities: Path | Sequence[Path] = (),
     dependencies: Literal["none", "heads", "relations"] = "none",
     tagger_epochs: int = 10,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -814,6 +868,7 @@ def train_tagger(
         test_entities: BIO files to measure entities on.
         dependencies: Also train Spark NLP's parser; `relations` needs about 6 GB on the driver.
         tagger_epochs: Passes over the training sentences.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -837,6 +892,7 @@ def translate(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
@@ -845,6 +901,7 @@ def translate(
     translator: Path | None = None,
     translator_prompt: str | None = None,
     translate_posts: int | None = None,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -868,6 +925,8 @@ def translate(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
@@ -877,6 +936,7 @@ def translate(
         translator_prompt: Put before each text (default: none, but "translate English to ...: " for T5
             models).
         translate_posts: Translate at most this many posts of each user, chosen by their hashes.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -894,6 +954,7 @@ def evaluate(
     labels_encoding: str | None = None,
     decimal_mark: Literal["auto", "point", "comma"] = "auto",
     json: bool = False,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Evaluation:
@@ -912,6 +973,7 @@ def evaluate(
         labels_encoding: The labels' encoding, if not encoding=.
         decimal_mark: How to read a label 1,234.
         json: Print JSON instead of a table.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -934,6 +996,7 @@ def estimate(
     groups: Table | None = None,
     groups_user_column: str | None = None,
     labels: Table | None = None,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -957,6 +1020,7 @@ def estimate(
         groups: A table of user ids and the by= columns. A user may have a row in several groups.
         groups_user_column: That table's column of user ids.
         labels: The labels of a random sample of these users, which make estimates hold anywhere.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -991,11 +1055,13 @@ def correlate(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
     dictionary: Path | None = None,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -1031,11 +1097,14 @@ def correlate(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
         dictionary: Correlate this dictionary's categories instead of words.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -1059,11 +1128,13 @@ def dictionary(
     date_order: Literal["auto", "dmy", "mdy"] = "auto",
     since: str | date | None = None,
     until: str | date | None = None,
+    partition_column: str | None = None,
     exclude_users: UserIds | None = None,
     min_posts: int = 1,
     max_broken: float = 0.05,
     overwrite: bool = False,
     level: Literal["user", "post"] = "user",
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Record:
@@ -1087,11 +1158,14 @@ def dictionary(
         date_order: How to read 01/02/2024.
         since: Keep posts from this time on (UTC unless it says).
         until: Keep posts before this time.
+        partition_column: A date partition, of which only the days within since= and until= are read; it
+            is the time of posts that have no other.
         exclude_users: A file of user ids to leave out of everything.
         min_posts: Fail if fewer posts than this are kept.
         max_broken: Fail if more than this share of the records is broken, or lacks a user or text.
         overwrite: Replace a different earlier result.
         level: Write a row for each user, or for each post.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -1112,6 +1186,7 @@ def report(
     overwrite: bool = False,
     model: Path | None = None,
     labels: Table | None = None,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Report:
@@ -1134,6 +1209,7 @@ def report(
         model: The model that made them.
         labels: For a model of format 1, its training labels, whose users are left out (default: the
             run's).
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """
@@ -1150,6 +1226,7 @@ def doctor(
     precision: Literal["auto", "fp32", "int8"] = "auto",
     json: bool = False,
     model: Path | None = None,
+    log_format: Literal["text", "json"] = "text",
     config: Path | None = None,
     spark: SparkSession | None = None,
 ) -> Checkup:
@@ -1169,6 +1246,7 @@ def doctor(
         precision: `auto` is 16 bits where the hardware has them; `int8` is faster and less exact.
         json: Print JSON instead of a table.
         model: A model folder to check on the executors.
+        log_format: How progress and failures are written to standard error.
         config: A TOML file of settings, which keywords override.
         spark: The session to use (default: the active one, or else a new one on all local cores).
     """

@@ -1,6 +1,7 @@
 """The whole pipeline. `make test-matrix` runs this file on three versions of Spark."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -117,6 +118,44 @@ def test_a_crashed_run_resumes_and_the_next_night_reuses_its_work(
     sociolect.run(**nightly, out=out, exclude_users=tmp_path / "opted-out.txt", overwrite=True)
     assert record(out / "embeddings")["counts"]["posts_embedded"] == 0
     assert not any(gone in read(out / table).index for table in ("posts", "embeddings", "profiles"))
+
+
+def test_gates_come_before_embedding_and_a_retry_keeps_only_the_stages_that_still_match(
+    spark, files, result, tmp_path, monkeypatch, capsys
+):
+    out, gone = tmp_path / "out", files.truth.user_id[0]
+    given = {"posts": files.posts, "labels": files.labels, "encoder": files.encoder, "folds": 3, "out": out}
+    given |= {"recipe": "fused", "targets": "gender", "out_of_fold": out / "folds"}
+
+    def kept_stages():
+        return set(re.findall(r": (\S+) is up to date", capsys.readouterr().err))
+
+    with pytest.raises(sociolect.DataError, match="min_scored"):
+        sociolect.run(**given, min_scored=1000)
+    [draft] = tmp_path.iterdir()
+    assert {path.name for path in draft.iterdir()} == {
+        "posts",
+        "encoder",
+        "labelled-embeddings",
+        "model",
+        "folds",
+    }
+    assert "a retry will reuse" in capsys.readouterr().err
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run_job, "report_page", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            sociolect.run(**given, min_scored=100)
+    assert kept_stages() == {"posts", "encoder", "labelled-embeddings", "model"}
+    [draft] = tmp_path.iterdir()
+    assert record(draft / "embeddings")["counts"]["rows_reused"] == len(files.truth)
+
+    sociolect.run(posts=files.posts, model=result / "model", encoder="none", out=out, exclude_users=[gone])
+    assert not kept_stages()
+    parts = {"posts", "model", "profiles", "report.html", "_run.json", "_SUCCESS"}
+    assert {path.name for path in out.iterdir()} == parts
+    assert list(tmp_path.iterdir()) == [out]
+    assert not any(gone in read(out / table).index for table in ("posts", "profiles"))
 
 
 def test_spark_submit_without_labels_gives_profiles_with_no_model(files, tmp_path):

@@ -77,6 +77,12 @@ def test_an_out_inside_the_input_is_refused_since_the_next_job_would_read_it(job
         job(posts=tmp_path)
 
 
+def test_an_out_that_cannot_be_written_is_named(job, tmp_path):
+    (tmp_path / "file").write_text("")
+    with pytest.raises(SettingsError, match=f"--out {tmp_path}/file/below/out cannot be written .*is a file"):
+        job(out=tmp_path / "file" / "below" / "out")
+
+
 def test_a_second_job_on_one_out_is_refused(job, tmp_path):
     writing, refused = threading.Event(), threading.Event()
     first = threading.Thread(target=job, args=[lambda: (writing.set(), refused.wait(60))])

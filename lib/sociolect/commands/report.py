@@ -10,7 +10,7 @@ from sociolect.inputs.spark.labels import load_labels
 from sociolect.reporting.page import SIGNATURE
 from sociolect.reporting.spark import report_page
 from sociolect.runtime.commit import publish_file
-from sociolect.runtime.publishing import check_replacing, find_result
+from sociolect.runtime.publishing import check_replacing, find_result, writing_to
 from sociolect.runtime.storage import locate
 from sociolect.settings.results import ReportSettings
 from sociolect.traits.spark.stored import open_model
@@ -35,5 +35,6 @@ def report(spark: SparkSession, settings: ReportSettings) -> dict[str, Any]:
     if not (out.exists() and out.read_bytes() == page):
         if out.exists():
             check_replacing(out, settings.overwrite)
-        publish_file(out, page)
+        with writing_to(out):
+            publish_file(out, page)
     return {"out": out.location}

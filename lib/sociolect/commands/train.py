@@ -1,9 +1,14 @@
 """`train`: a model for each language."""
 
+from functools import partial
+
 from pyspark.sql import SparkSession
 
 from sociolect.encoder.spark.stored import open_embeddings
 from sociolect.inputs.spark.posts import load_posts
+from sociolect.planning.spark.forecast import Forecast
+from sociolect.planning.spark.survey import survey_posts
+from sociolect.planning.spark.training import time_training
 from sociolect.reporting.spark import write_card
 from sociolect.runtime.publishing import Draft, publishes
 from sociolect.settings.traits import TrainSettings
@@ -29,3 +34,16 @@ def train(spark: SparkSession, settings: TrainSettings, draft: Draft) -> None:
     manifest, out_of_fold = write_model(data, labels, embeddings, settings, draft)
     write_card(manifest, draft)
     write_out_of_fold(out_of_fold, manifest.model_id, settings, draft)
+
+
+def dry_run(spark: SparkSession, settings: TrainSettings, forecast: Forecast) -> None:
+    """Read the posts, and time training on samples of the labelled users."""
+    check_out_of_fold(spark, settings)
+    labels = training_labels(spark, settings.labels, settings)
+    embeddings = open_embeddings(spark, settings.embeddings) if settings.embeddings else None
+    if settings.features:
+        data_for = partial(from_features, spark, settings.features, settings=settings)
+    else:
+        posts = survey_posts(spark, settings, forecast).posts
+        data_for = partial(from_posts, posts, options=settings, lang=settings.lang)
+    time_training(data_for, labels, embeddings, settings, forecast)

@@ -96,13 +96,15 @@ def find_columns(
     chosen: Mapping[str, str],
     needed: Sequence[str] = REQUIRED,
     are_equal: Callable[[list[int]], bool] = lambda _: False,
+    partition: str | None = None,
 ) -> tuple[dict[str, str], list[str]]:
     """The name of each of the posts' columns that the table has, and a line for each that is in doubt.
 
     No column serves twice. Two that fit equally well, and differ, are an error only for a `needed` role.
+    The `partition` column is the time if no other is.
     """
     taken = {at for role, name in chosen.items() for at in candidates(names, role, name)}
-    free = ["" if at in taken else name for at, name in enumerate(names)]
+    free = ["" if at in taken or name == partition else name for at, name in enumerate(names)]
     if "post_id" not in chosen and {"postid", "commentid"} <= set(map(key, free)):
         # In a table of comments, the post is what they are under.
         thread = "threadid" if not candidates(free, "thread_id") else ""
@@ -119,6 +121,8 @@ def find_columns(
             find_column(source, offered, role, name, flag)
         elif found:
             doubts.append("none is taken, as " + doubt_about(role, [names[at] for at in found], flag))
+    if partition in names:
+        columns.setdefault("created_at", str(partition))
     unused = ["" if name in columns.values() else name for name in names]
     if handles := candidates(unused, HANDLE):
         columns[HANDLE] = names[handles[0]]

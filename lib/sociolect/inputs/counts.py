@@ -9,6 +9,7 @@ from sociolect.errors import DataError
 from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.records import BROKEN, LACKING, Reason
 from sociolect.inputs.times import time_advice
+from sociolect.runtime.progress import counted
 from sociolect.settings.inputs import PostsOptions
 
 _FEW_LACKING = 4
@@ -52,7 +53,7 @@ class Tally:
 
     def notes(self, exclusions: IdList | None, settings: PostsOptions) -> list[str]:
         """Lines that tell the user what was kept."""
-        notes = [f"kept {self.kept:,} of {self.records_in:,} records{_drops(self)}"]
+        notes = [f"kept {self.kept:,} of {counted(self.records_in, 'record')}{_drops(self)}"]
         if self.unreadable_time is not None:
             advice = "" if settings.hash_user_ids else f". {time_advice(self.unreadable_time)}"
             outcome = "dropped" if settings.since or settings.until else "kept, without a time"
@@ -74,11 +75,11 @@ def judge(tally: Tally, settings: PostsOptions) -> None:
     if not tally.kept:
         fix = " Name the column of times with --time-column." if tally.dropped[Reason.NO_TIME] else ""
         raise DataError(
-            f"{settings.posts}: no posts are left of its {tally.records_in:,} records{_drops(tally)}.{fix}"
+            f"{settings.posts}: no posts are left of its {counted(tally.records_in, 'record')}{_drops(tally)}.{fix}"
         )
     if tally.kept < settings.min_posts:
         raise DataError(
-            f"{settings.posts}: only {tally.kept:,} posts are kept of {tally.records_in:,} records"
+            f"{settings.posts}: only {counted(tally.kept, 'post')} kept of {counted(tally.records_in, 'record')}"
             f"{_drops(tally)}, and --min-posts is {settings.min_posts:,}. Check that the input is complete."
         )
 

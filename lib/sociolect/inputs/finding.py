@@ -14,6 +14,8 @@ from sociolect.inputs.records import Reading
 from sociolect.inputs.streams import explained
 from sociolect.inputs.text_files import are_prose
 from sociolect.runtime.files import File, refuse_empty
+from sociolect.runtime.partitions import chosen_days
+from sociolect.runtime.progress import counted
 from sociolect.settings.inputs import ID_KEY_VARIABLE, PostsOptions
 
 ID_KEY_ENTRY = "user_id_key"
@@ -46,7 +48,7 @@ class PostFiles:
             notes.append(f"each text file is a post, and user_id is the name of its {named}")
         if self.skipped:
             names = f": {listing([file.name for file in self.skipped])}" if may_name_files else ""
-            notes.append(f"skipped {len(self.skipped):,} files that are empty or hold no posts{names}")
+            notes.append(f"skipped {counted(len(self.skipped), 'file')} without posts{names}")
         return notes
 
 
@@ -61,7 +63,8 @@ def reading_of(settings: PostsOptions) -> Reading:
     }
     chosen = {role: name for role, name in columns.items() if name}
     needs_time = bool(settings.since or settings.until)
-    return Reading(settings.format, settings.encoding, chosen, settings.date_order, needs_time)
+    partitions = settings.partition_column, chosen_days(settings)
+    return Reading(settings.format, settings.encoding, chosen, settings.date_order, needs_time, *partitions)
 
 
 def key_of_own_table(
@@ -119,14 +122,14 @@ def previews(found: PostFiles, open_file: Open, also: Iterable[File] = ()) -> di
     """Look into a spread of the files and one of each pattern of name, so that most mistakes show at once."""
     by_pattern = {re.sub(r"\d+", "", file.name): file for file in found.files}
     by_suffix = {file.name.partition(".")[2][-8:]: file for file in found.files}
-    chosen = [*_spread(found.files), *_spread([*by_pattern.values()]), *_spread([*by_suffix.values()]), *also]
+    chosen = [*spread(found.files), *spread([*by_pattern.values()]), *spread([*by_suffix.values()]), *also]
     try:
         return {file: _preview(file, open_file, found.reading) for file in dict.fromkeys(chosen)}
     except NoColumnError as error:
         raise _side_files_error(found, open_file, chosen) or error from None
 
 
-def _spread(files: Sequence[File], most: int = _PREVIEWED) -> Sequence[File]:
+def spread(files: Sequence[File], most: int = _PREVIEWED) -> Sequence[File]:
     return files[:: -(-len(files) // most)]
 
 
@@ -168,13 +171,13 @@ def _are_parquet(location: str, files: Sequence[File], open_file: Open) -> bool:
 def _are_essays(files: Sequence[File], open_file: Open, reading: Reading) -> bool:
     if reading.columns or not all(file.name.lower().endswith(".txt") for file in files):
         return False
-    return are_prose([_start(file, open_file, 2**14) for file in _spread(files)], reading)
+    return are_prose([_start(file, open_file, 2**14) for file in spread(files)], reading)
 
 
 def _side_files_error(found: PostFiles, open_file: Open, chosen: Sequence[File]) -> DataError | None:
     """A file without the posts' columns may be a side file or a misnamed shard, so only the user can skip it."""
     good, errors = [], {}
-    for file in sorted({*chosen, *_spread(found.files, _PREVIEWED_ON_FAILURE)}):
+    for file in sorted({*chosen, *spread(found.files, _PREVIEWED_ON_FAILURE)}):
         try:
             _preview(file, open_file, found.reading)
             good.append(file)

@@ -117,12 +117,14 @@ def layout_for(source: str, head: FirstRows, reading: Reading, platform: str | N
     ]
     if platform is None or has_rows_for_users(reading):
         needed = (*REQUIRED, "created_at") if reading.needs_time else REQUIRED
-        columns, doubts = find_columns(source, names, chosen, needed, head.are_equal)
+        columns, doubts = find_columns(
+            source, names, chosen, needed, head.are_equal, reading.partition_column
+        )
         version = UNSURE_ID if is_unsure_id(columns.get("post_id"), chosen) else None
         return Layout(None, columns, doubts=tuple(doubts), version=version)
 
     own = PLATFORMS[platform].__struct_encode_fields__
-    found, _ = find_columns(source, names, chosen, needed=())
+    found, _ = find_columns(source, names, chosen, needed=(), partition=reading.partition_column)
     overriding = {role for role in chosen if role != "text" or field_name(found[role]) not in _WHOLE_TEXTS}
     columns = {
         role: name

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,11 +19,13 @@ from sociolect.inputs.frames import as_table
 from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.labels import make_labels
 from sociolect.inputs.layout import SAMPLE_ROWS, Layout
+from sociolect.inputs.partitions import check_partition_column, partitions_note, rows_of_days
 from sociolect.inputs.posts import Part, read_batches
 from sociolect.inputs.selection import select_posts
 from sociolect.inputs.streams import explained
 from sociolect.inputs.user_tables import arrow_user_table, read_exclusions, read_label_files, within_limit
 from sociolect.runtime.files import File, local_files
+from sociolect.runtime.partitions import Listing, chosen_days
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.tables import POSTS, Labels
 
@@ -51,7 +54,13 @@ def frame_records(frame: Any, settings: PostsOptions) -> tuple[Layout, Iterator[
     """How a local frame is read, and its records."""
     reading, first = finding.reading_of(settings), as_table(frame, rows=SAMPLE_ROWS)
     layout = arrow_layout(settings.posts, first, reading)
-    batches = as_table(frame, layout.used(first.column_names)).to_batches(_FRAME_BATCH_ROWS)
+    used = layout.used(first.column_names)
+    if days := chosen_days(settings):
+        check_partition_column(settings.posts, first.column_names, days)
+        table = rows_of_days(as_table(frame, list(dict.fromkeys([*used, days.column]))), days).select(used)
+    else:
+        table = as_table(frame, used)
+    batches = table.to_batches(_FRAME_BATCH_ROWS)
     return layout, arrow_records(settings.posts, filter(len, batches), layout, reading)
 
 
@@ -66,10 +75,15 @@ def read_local_posts(settings: PostsOptions, exclude: Iterable[object] | None = 
         return _selected(records, [], settings, exclusions, is_ours=True, is_hashed=is_hashed)
     if any(os.path.exists(f"{location}/{log}") for log in finding.TABLE_LOGS):
         raise finding.table_log_error(location)
-    found = finding.post_files(
-        location, _files(location, "--posts"), open_local, finding.reading_of(settings)
-    )
-    notes = [note for seen in finding.previews(found, open_local).values() for note in seen.notes]
+    if days := chosen_days(settings):
+        files, n_others = Listing(os.path.isdir, os.listdir, partial(_files, flag="--posts")).of_days(
+            location, days
+        )
+        notes = [partitions_note(location, files, n_others, days)]
+    else:
+        files, notes = _files(location, "--posts"), []
+    found = finding.post_files(location, files, open_local, finding.reading_of(settings))
+    notes += [note for seen in finding.previews(found, open_local).values() for note in seen.notes]
     notes = [*dict.fromkeys(notes), *found.notes(not settings.hash_user_ids)]
     return _selected(
         read_batches(map(Part, found.files), open_local, found.reading), notes, settings, exclusions

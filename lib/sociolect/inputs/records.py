@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from sociolect.runtime.partitions import Days
+
 MAX_RECORD_BYTES = 32 * 2**20
 HEAD_BYTES = 2**20
 """How much of a file is looked at to tell its format, dialect and columns."""
@@ -132,6 +134,10 @@ class Reading:
     date_order: str = "auto"
     needs_time: bool = False
     """Whether a flag chooses posts by their times. Only then is a doubt about them an error."""
+    partition_column: str | None = None
+    """The column that is the time of posts that have no other."""
+    days: Days | None = None
+    """Those of its partitions that are read, if not all are."""
     root: str | None = None
     """The folder that the user named, below which a path may name an author or a partition."""
     is_parquet: bool = False

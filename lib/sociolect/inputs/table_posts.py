@@ -176,7 +176,7 @@ def object_reader(source: str, sample: list[Any], reading: Reading) -> tuple[Lay
             role: name if candidates(names, role, name) else NO_COLUMN for role, name in chosen.items()
         }
         same = {role: usual[role] for role in REQUIRED if usual.get(role) in names}
-        found, _ = find_columns(source, names, same | present)
+        found, _ = find_columns(source, names, same | present, partition=reading.partition_column)
         return UNSURE_ID if is_unsure_id(found.get("post_id"), chosen) else None, tuple(map(found.get, ROLES))
 
     def record(fields: Any) -> Record:

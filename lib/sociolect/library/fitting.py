@@ -1,7 +1,5 @@
 """Fitting a model in this process."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +8,7 @@ from sociolect.inputs.id_lists import no_match_error
 from sociolect.library.embeddings import read_embeddings
 from sociolect.library.reading import tell, tell_near_misses
 from sociolect.library.scoring import local_annotator
-from sociolect.runtime.progress import say
+from sociolect.runtime.progress import counted, say, step
 from sociolect.settings.linguistics import FAMILIES
 from sociolect.settings.traits import TrainSettings
 from sociolect.tables import Labels
@@ -34,7 +32,7 @@ def fit_table(
         families = tuple(family for family in FAMILIES if family not in settings.without)
         featuriser = Featuriser(settings.max_posts, local_annotator(settings), families)
     users = _matched_users(posts, labels, featuriser, settings.lang)
-    trained = Training(users, featuriser, settings, embeddings=vectors, step=_step).run()
+    trained = Training(users, featuriser, settings, embeddings=vectors, step=step).run()
     if trained.dropped:
         say("labels: not trained on " + ", ".join(f"{n:,} {why}" for why, n in trained.dropped.items()))
     provenance = Provenance(
@@ -56,13 +54,7 @@ def _matched_users(
     users = labelled_users(posts.select(["user_id", "lang", "text"]), labels, featuriser, lang)
     if not len(users.found):
         raise no_match_error(labels, posts["user_id"].unique().to_pylist())
-    say(f"labels: {len(users.found):,} of {len(labels.table):,} users matched")
+    say(f"labels: {len(users.found):,} of {counted(len(labels.table), 'user')} matched")
     unmatched = set(labels.table["user_id"].to_pylist()) - set(users.found["user_id"].to_pylist())
     tell_near_misses(sorted(unmatched), posts)
     return users
-
-
-@contextmanager
-def _step(name: str) -> Iterator[None]:
-    say(name)
-    yield

@@ -23,6 +23,7 @@ class ReadKeywords(TypedDict, total=False):
     date_order: Literal["auto", "dmy", "mdy"]
     since: str | date | None
     until: str | date | None
+    partition_column: str | None
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float
@@ -64,6 +65,7 @@ class FitKeywords(TypedDict, total=False):
     date_order: Literal["auto", "dmy", "mdy"]
     since: str | date | None
     until: str | date | None
+    partition_column: str | None
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float
@@ -84,6 +86,7 @@ class ScoreKeywords(TypedDict, total=False):
     date_order: Literal["auto", "dmy", "mdy"]
     since: str | date | None
     until: str | date | None
+    partition_column: str | None
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float
@@ -118,6 +121,7 @@ class EmbedKeywords(TypedDict, total=False):
     date_order: Literal["auto", "dmy", "mdy"]
     since: str | date | None
     until: str | date | None
+    partition_column: str | None
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float
@@ -138,6 +142,7 @@ class CountKeywords(TypedDict, total=False):
     date_order: Literal["auto", "dmy", "mdy"]
     since: str | date | None
     until: str | date | None
+    partition_column: str | None
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float
@@ -168,6 +173,7 @@ class CorrelateKeywords(TypedDict, total=False):
     date_order: Literal["auto", "dmy", "mdy"]
     since: str | date | None
     until: str | date | None
+    partition_column: str | None
     exclude_users: UserIds | None
     min_posts: int
     max_broken: float

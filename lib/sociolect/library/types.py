@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, NotRequired, Protocol, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, NotRequired, Protocol, TypeAlias, TypedDict, TypeVar
 
 
 class Frame(Protocol):
@@ -50,6 +50,10 @@ class Record(TypedDict):
     translator: NotRequired[dict[str, Any]]
     categories: NotRequired[list[str]]
     notes: NotRequired[list[str]]
+    dry_run: NotRequired[bool]
+    would: NotRequired[Literal["write", "replace", "keep"]]
+    steps: NotRequired[dict[str, float]]
+    seconds: NotRequired[float]
 
 
 class Evaluation(TypedDict):

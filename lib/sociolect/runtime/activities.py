@@ -54,7 +54,7 @@ def clock(seconds: float) -> str:
 
 _under_way: list[Activity] = []
 _display: tuple[threading.Thread, threading.Event] | None = None
-_turn = threading.Lock()
+_turn = threading.RLock()
 
 
 def begin(activity: Activity) -> Activity:

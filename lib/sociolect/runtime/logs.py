@@ -7,6 +7,7 @@ import queue
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -69,6 +70,20 @@ def formatted_as(log_format: str) -> Iterator[None]:
         yield
     finally:
         _HANDLER.setFormatter(before)
+
+
+@contextmanager
+def warnings_logged() -> Iterator[None]:
+    """Have Python's warnings go to the log, in its format."""
+
+    def log(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        LOGGER.warning(f"{category.__name__}: {message}")
+
+    before, warnings.showwarning = warnings.showwarning, log
+    try:
+        yield
+    finally:
+        warnings.showwarning = before
 
 
 @contextmanager

@@ -1,27 +1,31 @@
 """What every job that writes a folder shares: write aside, record the run, move into place."""
 
+import errno
 import hashlib
 import json
 import os
 import platform
 import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial, wraps
 from typing import Any, TypeVar
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from sociolect.errors import DataError, SettingsError
-from sociolect.runtime.commit import SUCCESS, can_replace, claimed, staging
+from sociolect.runtime.commit import SUCCESS, beside, can_replace, claimed, staging
 from sociolect.runtime.digests import digest_files, digest_table
+from sociolect.runtime.listing import files_of_days
 from sociolect.runtime.parquet import damaged_file
-from sociolect.runtime.progress import say
-from sociolect.runtime.session import plain_error
+from sociolect.runtime.partitions import Days, chosen_days
+from sociolect.runtime.progress import say, step
 from sociolect.runtime.storage import InMemory, Place, Places, locate, members_of, together
+from sociolect.runtime.watching import stop_jobs
 from sociolect.settings.base import INPUT, OPERATIONAL, OutputOptions
 from sociolect.version import VERSION
 
@@ -29,6 +33,19 @@ RECORD = "_run.json"
 _MAY_NAME_A_USER = {"posts", "augment", "exclude_users"}  # As in --posts alice.jsonl.
 _HIDDEN = "hidden by --hash-user-ids"
 _KEY_ROUNDS = 200_000
+_RESUMABLE = "run-"  # How the name of a draft starts if its finished parts outlive a failure.
+_UNWRITABLE = (
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.ENOENT,
+    errno.ENOTDIR,
+    errno.EEXIST,
+    errno.ENAMETOOLONG,
+)
+_REFUSED = re.compile(
+    r"AccessControlException|AccessDenied|ParentNotDirectory|SafeModeException|UnknownStore|NoSuchBucket"
+)
 S = TypeVar("S", bound=OutputOptions)
 RunRecord = dict[str, Any]
 
@@ -55,24 +72,33 @@ class Draft:
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         """Announce a step and record how long it takes."""
-        say(f"{self.record['command']}: {name}")
         started = time.perf_counter()
-        yield
+        with step(f"{self.record['command']}: {name}"):
+            yield
         self.record["timings"][name] = round(time.perf_counter() - started, 3)
 
-    def part(self, name: str, command: str, write: Callable[["Draft"], None]) -> RunRecord:
+    def fingerprint_of(self, settings: Collection[str], *others: Any) -> str:
+        """What a part is known by if it depends only on these settings, the inputs they name, and `others`."""
+        inputs, values = self.record["inputs"], self.record["settings"]
+        sources = {name: inputs.get(name, {}).get("digest") or values[name] for name in settings}
+        return _digest([VERSION, sources, others])
+
+    def part(
+        self, name: str, command: str, write: Callable[["Draft"], None], fingerprint: str | None = None
+    ) -> RunRecord:
         """Have `write` fill the subfolder `name` as `command` would, and return that folder's record.
 
-        A part that was finished before a crash is kept.
+        A part that an earlier attempt finished is kept if it has this `fingerprint`. Without one, it depends
+        on all that the whole result does.
         """
-        folder = self.folder / name
-        if record := read_record(folder):
+        folder, fingerprint = self.folder / name, _digest([fingerprint or self.record["fingerprint"], name])
+        if (record := read_record(folder)) and record["fingerprint"] == fingerprint:
             say(f"{command}: {name} is up to date")
         else:
             record = {
                 "command": command,
                 "out": f"{self.record['out']}/{name}",
-                "fingerprint": _digest([self.record["fingerprint"], name]),
+                "fingerprint": fingerprint,
                 "started_at": _now(),
                 **{key: self.record[key] for key in ("versions", "settings", "inputs")},
                 "timings": {},
@@ -91,7 +117,7 @@ def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[Spar
     def job(spark: SparkSession, settings: S) -> RunRecord:
         return publish(
             locate(spark, settings.out),
-            partial(_new_record, spark, write.__name__.replace("_", "-"), settings),
+            partial(new_record, spark, write.__name__.replace("_", "-"), settings),
             partial(write, spark, settings),
             settings.overwrite,
         )
@@ -100,22 +126,62 @@ def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[Spar
 
 
 def publish(
-    out: Place, new_record: Callable[[Place], RunRecord], write: Callable[[Draft], None], overwrite: bool
+    out: Place, record_for: Callable[[Place], RunRecord], write: Callable[[Draft], None], overwrite: bool
 ) -> RunRecord:
     """Have `write` fill a draft, and move that to `out`, unless the same result is there. Returns the record."""
-    if out.is_local:
-        out = Place(out.spark, os.path.realpath(out.location))
-    record = new_record(out)
-    with claimed(out) as commit:
-        if earlier := _reusable(out, record, overwrite):
+    out = without_links(out)
+    record = record_for(out)
+    with ExitStack() as stack:
+        with writing_to(out):
+            commit = stack.enter_context(claimed(out))
+        if earlier := reusable(out, record, overwrite):
             say(f"{record['command']}: {out} is up to date")
             return earlier
-        # What a crash leaves of a `run` is worth keeping: its finished stages are not done again.
         resumable = record["command"] == "run"
-        draft = Draft(staging(out, record["fingerprint"] if resumable else None), record)
+        draft = Draft(_resumed(out, record["fingerprint"]) if resumable else staging(out, None), record)
         _fill(draft, write, resumable)
         commit(draft.folder)
     return draft.record
+
+
+def without_links(out: Place) -> Place:
+    return Place(out.spark, os.path.realpath(out.location)) if out.is_local else out
+
+
+@contextmanager
+def writing_to(out: Place) -> Iterator[None]:
+    """Blame --out if the storage refuses a job's first write."""
+    try:
+        yield
+    except OSError as failure:
+        if failure.errno in _UNWRITABLE or isinstance(failure, PermissionError):
+            is_below_file = failure.errno in (errno.EEXIST, errno.ENOTDIR)
+            why = "a part of its path is a file" if is_below_file else failure.strerror or str(failure)
+            raise unwritable(out, why) from None
+        raise
+    except Py4JJavaError as failure:
+        if refusal := _REFUSED.search(str(failure)):
+            raise unwritable(out, refusal[0]) from None
+        raise
+
+
+def unwritable(out: Place, why: str) -> SettingsError:
+    return SettingsError(
+        f"--out {out} cannot be written ({why}). Choose one whose parent folder this user may write to."
+    )
+
+
+def _resumed(out: Place, fingerprint: str) -> Place:
+    """The folder for a draft, holding whatever an earlier attempt left. `Draft.part` decides what still serves."""
+    name, prefix = _RESUMABLE + fingerprint, beside(out, f"draft-{_RESUMABLE}").name
+    folder = beside(out, f"draft-{name}")
+    earlier = [child for child in out.parent.children() if child.startswith(prefix)]
+    if earlier and folder.name not in earlier:
+        if can_replace(out):  # An attempt with other settings that only stalled then cannot write into it.
+            (out.parent / earlier[0]).rename(folder)
+        else:  # Renaming would copy file by file, and if cut short leave parts that only look finished.
+            name = _RESUMABLE + earlier[0].removeprefix(prefix)
+    return staging(out, name)
 
 
 def read_record(folder: Place) -> RunRecord | None:
@@ -142,13 +208,14 @@ def check_replacing(out: Place, overwrite: bool) -> None:
         raise SettingsError(f"{out} holds a different result. Add --overwrite, or choose another --out.")
 
 
-def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out: Place) -> RunRecord:
+def new_record(spark: SparkSession, command: str, settings: OutputOptions, out: Place) -> RunRecord:
+    """The record of a job that is about to start."""
     inputs = {}
     for name in settings.marked(INPUT):
         if given := getattr(settings, name):
             locations = [given] if isinstance(given, str) else given
             places = [member for location in locations for member in members_of(locate(spark, location))]
-            inputs[name] = _describe_input(places, out)
+            inputs[name] = _describe_input(places, out, chosen_days(settings) if name == "posts" else None)
     values = settings.model_dump(mode="json")
     decisive = settings.model_dump(mode="json", exclude={*settings.marked(OPERATIONAL), *inputs})
     sources = {name: described["digest"] or values[name] for name, described in inputs.items()}
@@ -170,7 +237,7 @@ def _new_record(spark: SparkSession, command: str, settings: OutputOptions, out:
     }
 
 
-def _describe_input(places: list[Place], out: Place) -> RunRecord:
+def _describe_input(places: list[Place], out: Place, days: Days | None) -> RunRecord:
     if isinstance(frame := places[0], InMemory):
         return {"location": frame.location, "files": 0, "bytes": 0, "digest": digest_table(frame.table)}
     files = []
@@ -180,7 +247,7 @@ def _describe_input(places: list[Place], out: Place) -> RunRecord:
             raise SettingsError(
                 f"--out {out} is inside the input {place}, so the next job would read it. Choose another."
             )
-        found = place.files()
+        found = files_of_days(place, days)[0] if days else place.files()
         real = [os.path.realpath(file.location) if place.is_local else file.location for file in found]
         if any(f"{location}/".startswith(f"{out}/") for location in real):
             raise SettingsError(
@@ -195,7 +262,7 @@ def _describe_input(places: list[Place], out: Place) -> RunRecord:
     }
 
 
-def _reusable(out: Place, record: RunRecord, overwrite: bool) -> RunRecord | None:
+def reusable(out: Place, record: RunRecord, overwrite: bool) -> RunRecord | None:
     """The earlier record if it is of this very job; None if `out` may be written."""
     if not out.exists():
         return None
@@ -218,12 +285,24 @@ def _fill(draft: Draft, write: Callable[[Draft], None], resumable: bool) -> None
         draft.record["timings"]["total"] = round(time.perf_counter() - started, 3)
         (draft.folder / RECORD).write_bytes(json.dumps(draft.record, indent=2).encode())
     except BaseException as failure:
+        if not isinstance(failure, Exception):  # Spark's job would outlive the call that was interrupted.
+            stop_jobs()
         damage = damaged_file(failure)
-        if not resumable or damage or isinstance(plain_error(failure), SettingsError | DataError):
+        # A part that cannot be read would fail every retry.
+        is_damaged = isinstance(error := damage or failure, DataError) and draft.folder.name in str(error)
+        if resumable and not is_damaged and (finished := _finished_parts(draft.folder)):
+            say(
+                f"{draft.record['command']}: a retry will reuse {', '.join(finished)}, kept in {draft.folder}"
+            )
+        else:
             draft.folder.delete()
         if damage:
             raise damage from failure
         raise
+
+
+def _finished_parts(folder: Place) -> list[str]:
+    return [name for name in folder.children() if read_record(folder / name)] if folder.exists() else []
 
 
 def _now() -> str:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic.fields import FieldInfo
 
 from sociolect.errors import SettingsError
 from sociolect.settings.base import Settings
+from sociolect.settings.invocation import LogOptions, invocation_class
 
 S = TypeVar("S", bound=Settings)
 
@@ -41,6 +43,11 @@ def settings_class(command: str) -> type[Settings]:
     return pkgutil.resolve_name(f"sociolect.settings.{COMMANDS[command]}")
 
 
+def all_fields(command: str) -> dict[str, FieldInfo]:
+    """All that a command takes: its settings, and how it is carried out."""
+    return settings_class(command).model_fields | invocation_class(command).model_fields
+
+
 def flag(name: str) -> str:
     """A setting's spelling on the command line."""
     return "--" + name.replace("_", "-")
@@ -48,11 +55,22 @@ def flag(name: str) -> str:
 
 def resolve(command: str, given: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
     """A command's settings: defaults, overridden by the config file, overridden by `given`."""
-    cls = settings_class(command)
-    shared = _read_config(Path(config)) if config else {}
-    return validated(
-        cls, {key: value for key, value in shared.items() if key in cls.model_fields} | {**given}
-    )
+    return _resolved(settings_class(command), command, given, config)
+
+
+def resolve_invocation(
+    command: str, given: Mapping[str, Any], config: str | os.PathLike[str] | None = None
+) -> LogOptions:
+    """How the command is to be carried out, from the same sources."""
+    return _resolved(invocation_class(command), command, given, config)
+
+
+def _resolved(
+    cls: type[S], command: str, given: Mapping[str, Any], config: str | os.PathLike[str] | None
+) -> S:
+    refuse_unknown(given, all_fields(command))
+    values = (_read_config(Path(config)) if config else {}) | {**given}
+    return validated(cls, {key: value for key, value in values.items() if key in cls.model_fields})
 
 
 def validated(cls: type[S], given: Mapping[str, Any]) -> S:
@@ -78,7 +96,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise SettingsError(f"--config {path} cannot be read: {error}") from None
     values = {key.replace("-", "_"): value for key, value in values.items()}
-    known = {name for command in COMMANDS for name in settings_class(command).model_fields}
+    known = {name for command in COMMANDS for name in all_fields(command)}
     for key in sorted(values.keys() - known):
         hints = "".join(f' Did you mean "{near}"?' for near in difflib.get_close_matches(key, known, 1))
         raise SettingsError(f'{path}: "{key}" is not a setting.{hints}')

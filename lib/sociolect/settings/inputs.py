@@ -131,6 +131,11 @@ class PostsOptions(ReadingOptions):
     date_order: Literal["auto", "dmy", "mdy"] = Field("auto", description="How to read 01/02/2024")
     since: Moment | None = Field(None, description="Keep posts from this time on (UTC unless it says)")
     until: Moment | None = Field(None, description="Keep posts before this time")
+    partition_column: str | None = Field(
+        None,
+        description="A date partition, of which only the days within --since and --until are read; "
+        "it is the time of posts that have no other",
+    )
     exclude_users: Annotated[Location | None, INPUT] = Field(
         None, description="A file of user ids to leave out of everything"
     )

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, get_args
 
 from sociolect.errors import SociolectError
-from sociolect.settings.commands import COMMANDS, settings_class
+from sociolect.settings.commands import COMMANDS, all_fields
 
 # Not inside a path or a quoted value. What follows the flag may be its value, or just the next word.
 _FLAG = re.compile(
@@ -52,7 +52,7 @@ def _allowed() -> dict[str, set[Any]]:
     """For each setting of any command, its types and the words that it may be."""
     allowed: dict[str, set[Any]] = {"config": set()}
     for command in COMMANDS:
-        for name, field in settings_class(command).model_fields.items():
+        for name, field in all_fields(command).items():
             allowed.setdefault(name, set()).update(_leaves(field.annotation))
     return allowed
 

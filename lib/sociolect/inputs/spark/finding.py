@@ -12,13 +12,17 @@ from sociolect.errors import DataError, SettingsError
 from sociolect.inputs.arrow_posts import damage_explained
 from sociolect.inputs.finding import TABLE_LOGS, PostFiles, post_files, table_log_error, without_paperwork
 from sociolect.inputs.layout import has_rows_for_users
+from sociolect.inputs.partitions import partitions_note
 from sociolect.inputs.records import Reading
 from sociolect.inputs.spark.files import read_files
+from sociolect.inputs.spark.opening import openers
+from sociolect.inputs.spark.skew import files_are_skewed, may_hold_huge_account, table_is_skewed
 from sociolect.inputs.spark.source import Source
 from sociolect.inputs.spark.tables import table_source
 from sociolect.inputs.streams import explained
 from sociolect.inputs.user_tables import within_limit
 from sociolect.runtime.files import File
+from sociolect.runtime.listing import files_of_days
 from sociolect.runtime.parquet import damaged_file, literal_uri
 from sociolect.runtime.storage import Place, members_of
 
@@ -50,15 +54,29 @@ def find_source(place: Place, reading: Reading, may_name_files: bool) -> Source:
     def start(location: str) -> IO[bytes]:
         return io.BytesIO(Place(place.spark, location).read_bytes(_START_BYTES))
 
-    everything = files_at(place, "--posts")
+    everything, notes = _files_to_read(place, reading)
     if any((place / log).exists() for log in TABLE_LOGS):
         raise table_log_error(place.location)
     found = post_files(place.location, everything, start, reading)
+    is_large = may_hold_huge_account(sum(file.size for file in found.files))
     if found.reading.is_parquet and (table := _as_one_table(place, found)) is not None:
-        source = table_source(place.location, "parquet", table, reading)
+        source = table_source(place.location, "parquet", table, replace(reading, days=None))
+        is_skewed = is_large and table_is_skewed(table, reading)
     else:
         source = read_files(place, found)
-    return replace(source, notes=(*source.notes, *found.notes(may_name_files)))
+        is_skewed = is_large and files_are_skewed(place.spark, found, openers(place)[0])
+    return replace(source, notes=(*notes, *source.notes, *found.notes(may_name_files)), is_skewed=is_skewed)
+
+
+def _files_to_read(place: Place, reading: Reading) -> tuple[list[File], list[str]]:
+    """The files, and a line about the partitions if only some are read."""
+    if reading.days is None:
+        return files_at(place, "--posts"), []
+    for member in members_of(place):
+        if not member.exists():
+            files_at(member, "--posts")  # Refuses what is no glob either.
+    files, n_others = files_of_days(place, reading.days)
+    return files, [partitions_note(place.location, files, n_others, reading.days)]
 
 
 def _as_one_table(place: Place, found: PostFiles) -> DataFrame | None:
@@ -77,7 +95,11 @@ def _as_one_table(place: Place, found: PostFiles) -> DataFrame | None:
         reader = reader.option("basePath", Place(place.spark, root).uri)
     is_flat = all(len(found.reading.path_below_root(file.location)) == 1 for file in files)
     if root == place.location and (is_partitioned or is_flat) and not found.skipped:
-        locations = [literal_uri(place)]  # Spark lists one folder much faster than it checks each file.
+        # Spark lists a folder much faster than it checks each file.
+        folders = (
+            {Place(place.spark, file.location).parent for file in files} if found.reading.days else {place}
+        )
+        locations = sorted(map(literal_uri, folders))
     try:
         return reader.parquet(*locations)
     except (PySparkException, Py4JJavaError) as failure:

@@ -4,18 +4,23 @@ from datetime import datetime
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
+from pyspark.sql.types import DateType
 
 from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.ids import hashed_id
+from sociolect.inputs.partitions import check_partition_column
 from sociolect.inputs.platforms.reddit import DELETED_TEXTS, DROPPED_AUTHORS
 from sociolect.inputs.records import ACCOUNT, UNSURE_ID, WITHDRAWAL, Reason
 from sociolect.inputs.selection import BEST_FIRST, ids_without_users, listed_positions, mapped
+from sociolect.runtime.parquet import named
+from sociolect.runtime.partitions import DAY, Days
 from sociolect.settings.languages import language_codes
 
 LISTED = "listed_at"
 """The column that `mark_excluded` adds: the user's position in the list."""
+_LATEST_NOTICE, _POST = "sociolect_latest_notice", "sociolect_post"
 
 
 def mark_placeholders(records: DataFrame) -> DataFrame:
@@ -39,6 +44,19 @@ def mark_period(records: DataFrame, since: datetime | None, until: datetime | No
     return _marked(records, F.when(~is_notice, reason))
 
 
+def of_days(source: str, table: DataFrame, days: Days | None) -> DataFrame:
+    """A table without the rows of other days, by a filter with which Spark prunes its partitions."""
+    if days is None:
+        return table
+    check_partition_column(source, table.columns, days)
+    value = named(days.column)
+    if isinstance(table.schema[days.column].dataType, DateType):  # Any table format can prune by this.
+        return table.where(value.isNull() | value.between(days.first, days.last))
+    text = value.cast("string")
+    is_chosen = F.regexp_replace(text, DAY, "$1$2$3").between(*days.digits)
+    return table.where(value.isNull() | ~text.rlike(DAY) | is_chosen)
+
+
 def mark_excluded(records: DataFrame, exclusions: IdList) -> DataFrame:
     """Mark these users' records. Matching in Python keeps their ids out of the query's plan, which Spark logs."""
 
@@ -56,21 +74,48 @@ def mark_repeats(posts: DataFrame, with_account_notices: bool) -> DataFrame:
 
     A notice sorts just before the copies of its post, and the latest about an account before all of its posts.
     """
-    posts = posts.withColumn("sameness", F.when(F.col("version") == UNSURE_ID, F.xxhash64("text")))
+    copies, is_gone = _copies("user_id"), F.lit(False)
+    if with_account_notices:
+        so_far = copies.rowsBetween(Window.unboundedPreceding, Window.currentRow)
+        is_gone = F.first(F.when(F.col("post_id") == ACCOUNT, F.col("version"))).over(so_far) % 2 == 1
+    return _with_reasons(posts.repartition("user_id"), copies, is_gone)
+
+
+def mark_repeats_apart(posts: DataFrame, all_posts: DataFrame | None) -> DataFrame:
+    """The same in a shuffle by post, which spreads a huge account over all tasks.
+
+    Any notices about accounts are then sought in a pass of their own, over `all_posts`.
+    """
+    is_gone = F.lit(False)
+    if all_posts is not None:
+        notices = all_posts.where(F.col("post_id") == ACCOUNT).groupBy("user_id")
+        latest = notices.agg(F.max("version").alias(_LATEST_NOTICE))
+        posts, is_gone = posts.join(F.broadcast(latest), "user_id", "left"), F.col(_LATEST_NOTICE) % 2 == 1
+    # A post without an id is no copy, and may go to any task.
+    posts = posts.withColumn(_POST, F.xxhash64(F.coalesce("post_id", "text")))
+    return _with_reasons(posts, _copies("user_id", _POST), is_gone)
+
+
+def _copies(*together: str) -> WindowSpec:
+    """The order in which the copies of a post are adjacent, the best first."""
     best_first = [F.desc(F.octet_length("text") if name == "length" else name) for name in BEST_FIRST]
-    copies = Window.partitionBy("user_id").orderBy(F.asc_nulls_last("post_id"), "sameness", *best_first)
+    return Window.partitionBy(*together).orderBy(F.asc_nulls_last("post_id"), "sameness", *best_first)
+
+
+def _with_reasons(posts: DataFrame, copies: WindowSpec, is_gone: Column) -> DataFrame:
+    posts = posts.withColumn("sameness", F.when(F.col("version") == UNSURE_ID, F.xxhash64("text")))
     same_text = F.coalesce(F.lag("sameness").over(copies) == F.col("sameness"), F.lit(True))
     follows = (F.lag("post_id").over(copies) == F.col("post_id")) & same_text
     is_withdrawn = (F.col("version") == WITHDRAWAL) | (
         follows & (F.lag("version").over(copies) == WITHDRAWAL)
     )
-    reason = F.when(F.col("text").isNull(), Reason.NOT_A_POST.value)
-    if with_account_notices:
-        so_far = copies.rowsBetween(Window.unboundedPreceding, Window.currentRow)
-        latest = F.first(F.when(F.col("post_id") == ACCOUNT, F.col("version"))).over(so_far)
-        reason = reason.when(latest % 2 == 1, Reason.DELETED_USER.value)
-    reason = reason.when(is_withdrawn, Reason.DELETED_POST.value).when(follows, Reason.DUPLICATE.value)
-    return posts.repartition("user_id").withColumn("reason", reason)
+    reason = (
+        F.when(F.col("text").isNull(), Reason.NOT_A_POST.value)
+        .when(is_gone, Reason.DELETED_USER.value)
+        .when(is_withdrawn, Reason.DELETED_POST.value)
+        .when(follows, Reason.DUPLICATE.value)
+    )
+    return posts.withColumn("reason", reason)
 
 
 def with_hashed_ids(posts: DataFrame, key: bytes) -> DataFrame:
