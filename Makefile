@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 DEMO := out/demo
 
-.PHONY: install demo test lint test-slow test-sparknlp test-cluster test-kills test-matrix \
+.PHONY: install demo test lint test-slow test-sparknlp test-cluster test-yarn test-connect test-kills test-matrix \
 	package docs accuracy bench
 
 install: $(VENV)/.installed
@@ -47,6 +47,15 @@ test-cluster: install
 	$(MAKE) package TORCH=no
 	tests/cluster/install-s3.sh
 	$(BIN)/pytest -m cluster
+
+# Needs Maven, for Hadoop's mini-cluster.
+test-yarn: install
+	$(MAKE) package TORCH=no
+	tests/cluster/install-hadoop.sh
+	$(BIN)/pytest -m yarn
+
+test-connect: install
+	$(BIN)/pytest -m connect
 
 test-kills: install
 	$(BIN)/pytest -m kills

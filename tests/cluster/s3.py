@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pyarrow import fs
 
-from tests.cluster.standalone import HOST
+from tests.cluster.standalone import HOST, SPARK_HOME, environment
 
 INSTALLED = Path(__file__).parents[2] / ".venv" / "s3"
 BUCKET = "profiles"
@@ -21,6 +21,8 @@ BUCKET = "profiles"
 class Store:
     endpoint: str
     secret: str
+    keystore: str
+    """Spark gets the keys only from this JCEKS file, which nothing but Hadoop can read."""
     system: fs.S3FileSystem
     root: str = f"s3a://{BUCKET}"
 
@@ -35,12 +37,11 @@ class Store:
             "endpoint.region": "us-east-1",
             "path.style.access": "true",
             "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-            "access.key": "tester",
-            "secret.key": self.secret,
+            "security.credential.provider.path": self.keystore,
         }
         return {
             **{f"spark.hadoop.fs.s3a.{key}": value for key, value in s3a.items()},
-            **{f"spark.{side}.extraClassPath": f"{INSTALLED}/jars/*" for side in ("driver", "executor")},
+            "spark.jars": ",".join(map(str, (INSTALLED / "jars").iterdir())),  # As --packages gives them.
             **{f"spark.executorEnv.{name}": value for name, value in self.environment.items()},
         }
 
@@ -91,9 +92,18 @@ def object_store(folder):
             keys = {"access_key": "tester", "secret_key": secret, "region": "us-east-1"}
             system = fs.S3FileSystem(**keys, endpoint_override=endpoint, allow_bucket_creation=True)
             _make_bucket(system, server, folder / "log")
-            yield Store(endpoint, secret, system)
+            yield Store(endpoint, secret, _keystore(folder, secret), system)
         finally:
             server.kill()
+
+
+def _keystore(folder, secret):
+    provider = f"jceks://file{folder}/keys.jceks"
+    shell = [SPARK_HOME / "bin/spark-class", "org.apache.hadoop.security.alias.CredentialShell", "create"]
+    for name, value in {"access": "tester", "secret": secret}.items():
+        command = [*shell, f"fs.s3a.{name}.key", "-value", value, "-provider", provider]
+        subprocess.run(command, env=environment(), check=True, capture_output=True)
+    return provider
 
 
 def _make_bucket(system, server, log):

@@ -68,12 +68,12 @@ def standalone(
 
     Executors inherit `worker_env`. `worker_conf` holds settings such as spark.worker.resource.gpu.amount.
     """
-    port = _free_port()
+    port = free_port()
     url = f"spark://{HOST}:{port}"
     with ExitStack() as stack:
         no_rest = {"spark.master.rest.enabled": "false"}
         master = stack.enter_context(_daemon(folder / "master", "master.Master", ["--port", port], no_rest))
-        _wait(folder / "master", master, lambda log: "I have been elected leader" in log)
+        wait_for(folder / "master", master, lambda log: "I have been elected leader" in log)
         homes = [folder / f"worker-{number}" for number in range(workers)]
         flags = ["--cores", cores, "--memory", memory, "--work-dir"]
         started = [
@@ -83,7 +83,7 @@ def standalone(
             for home in homes
         ]
         for home, worker in zip(homes, started, strict=True):
-            _wait(home, worker, lambda log: "Successfully registered with master" in log)
+            wait_for(home, worker, lambda log: "Successfully registered with master" in log)
         yield Cluster(url, folder, master, started)
 
 
@@ -110,7 +110,7 @@ def _daemon(home: Path, name: str, flags: list, conf=None, env=None) -> Iterator
         process.wait()
 
 
-def _wait(home: Path, process: subprocess.Popen, is_ready: Callable[[str], bool]) -> None:
+def wait_for(home: Path, process: subprocess.Popen, is_ready: Callable[[str], bool]) -> None:
     deadline = time.monotonic() + _STARTUP_SECONDS
     while not is_ready(log := (home / "log").read_text()):
         if process.poll() is not None or time.monotonic() > deadline:
@@ -118,7 +118,7 @@ def _wait(home: Path, process: subprocess.Popen, is_ready: Callable[[str], bool]
         time.sleep(0.2)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((HOST, 0))
         return probe.getsockname()[1]

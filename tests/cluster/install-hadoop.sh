@@ -1,0 +1,12 @@
+#!/bin/sh
+# Installs, under .venv/hadoop, Hadoop's mini-cluster of the version that this PySpark has, and what it needs.
+set -eu
+cd "$(dirname "$0")/../.."
+folder=$PWD/.venv/hadoop
+[ -e "$folder/ready" ] && exit
+for artifact in org.apache.hadoop:hadoop-client-minicluster:3.4.2 junit:junit:4.13.2 \
+    org.bouncycastle:bcprov-jdk18on:1.78.1 org.bouncycastle:bcpkix-jdk18on:1.78.1 \
+    org.bouncycastle:bcutil-jdk18on:1.78.1 javax.xml.bind:jaxb-api:2.3.1 javax.activation:javax.activation-api:1.2.0; do
+    mvn --batch-mode --quiet dependency:copy "-Dartifact=$artifact" "-DoutputDirectory=$folder/jars"
+done
+touch "$folder/ready"
