@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ from sociolect.inputs.local import frame_records
 from sociolect.inputs.records import REJECTED
 from sociolect.inputs.spark import selection
 from sociolect.inputs.spark.finding import files_at, find_source, read_small_file
+from sociolect.inputs.spark.skew import table_is_skewed
 from sociolect.inputs.spark.source import Source
 from sociolect.inputs.spark.tables import own_source, read_catalog, table_source
 from sociolect.inputs.spark.tally import REJECTION, Flow
@@ -32,6 +34,7 @@ from sociolect.runtime.tables import from_arrow
 from sociolect.settings.base import Given
 from sociolect.settings.inputs import PostsOptions, ReadingOptions
 from sociolect.tables import POSTS
+from sociolect.text.spark.users import marked_as_skewed
 
 REJECTED_FOLDER = "_rejected"
 
@@ -62,13 +65,15 @@ def load_posts(
         source, hashed_with = _find(spark, settings, exclusions is not None)
     else:
         source, hashed_with = table_source(settings.posts, "frame", frame, reading_of(settings)), None
+    if source.rows is not None and (settings.format == "catalog" or source.formats == ("frame",)):
+        # `find_source` samples files itself, and a table of ours carries the mark that it was written with.
+        source = replace(source, is_skewed=table_is_skewed(source.rows, reading_of(settings)))
     for note in source.notes:
         say(f"posts: {note}")
     flow = _flow(source, settings, exclusions, hashed_with, keep=source.is_compressed and not read_once)
-    columns = [*POSTS.names, *map(named, source.extra_columns)]
     if draft is None:
         _judge_and_say(flow, flow.counted(), settings, exclusions)
-        return flow.posts().select(*columns)
+        return _for_stages(flow.posts(), source)
 
     # Now, so that no caller has to explain an empty frame. It reads only up to the first post.
     is_certain = source.has_a_post and not (settings.since or settings.until or exclusions)
@@ -77,7 +82,12 @@ def load_posts(
     posts, tally = flow.observed()
     draft.record[ID_KEY_ENTRY] = hashed_with or settings.id_key_name
     draft.checks.append(lambda: _conclude(flow, tally(), settings, exclusions, draft))
-    return posts.select(*columns)
+    return _for_stages(posts, source)
+
+
+def _for_stages(posts: DataFrame, source: Source) -> DataFrame:
+    posts = posts.select(*POSTS.names, *map(named, source.extra_columns))
+    return marked_as_skewed(posts) if source.is_skewed else posts
 
 
 def lazy_posts(
@@ -168,6 +178,11 @@ def _flow(
         return selection.with_hashed_ids(posts, key) if key and not hashed_with else posts
 
     repeats = partial(selection.mark_repeats, with_account_notices=source.may_have_account_notices)
+    if source.is_skewed:
+        all_posts = (
+            tidied(records.where(F.col("reason").isNull())) if source.may_have_account_notices else None
+        )
+        repeats = partial(selection.mark_repeats_apart, all_posts=all_posts)
     return Flow(source, records, tidied, repeats if source.may_have_post_ids else None)
 
 

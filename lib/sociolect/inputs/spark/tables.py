@@ -31,6 +31,7 @@ from sociolect.inputs.layout import (
     time_column,
 )
 from sociolect.inputs.records import Reading, Reason
+from sociolect.inputs.spark.selection import of_days
 from sociolect.inputs.spark.source import Source
 from sociolect.inputs.times import EPOCH_UNITS, settle_date_order
 from sociolect.runtime.parquet import named, spark_schema
@@ -69,6 +70,8 @@ def table_source(
     """
     if has_rows_for_users(reading):
         raise SettingsError(f"{source}: its rows have no order to be numbered by. Add a column user_id.")
+
+    table = of_days(source, table, reading.days)
 
     @cache
     def first_rows() -> list[list[Any]]:
