@@ -27,7 +27,12 @@ def connect_server(folder: Path) -> Iterator[str]:
     with (
         open(folder / "log", "wb") as log,
         subprocess.Popen(
-            command, env=environment({"SPARK_DAEMON_MEMORY": "1g"}), cwd=folder, stdout=log, stderr=log, start_new_session=True
+            command,
+            env=environment({"SPARK_DAEMON_MEMORY": "1g"}),
+            cwd=folder,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         ) as server,
     ):
         try:

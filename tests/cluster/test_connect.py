@@ -84,19 +84,25 @@ def test_what_needs_the_drivers_jvm_is_refused_before_any_work(connected, files,
         for name, call in {
             "run": lambda: sociolect.run(**training, spark=remote),
             "train": lambda: sociolect.train(**training, spark=remote),
-            "train-encoder": lambda: sociolect.train_encoder(posts=files.posts, out=tmp_path / "out", spark=remote),
+            "train-encoder": lambda: sociolect.train_encoder(
+                posts=files.posts, out=tmp_path / "out", spark=remote
+            ),
             "doctor": lambda: sociolect.doctor(spark=remote),
             "Model.fit": lambda: Model.fit(remote.read.parquet(str(files.posts)), files.truth),
             "Spark NLP": lambda: sociolect.parse(
                 posts=files.posts, annotator="sparknlp", out=tmp_path / "out", spark=remote
             ),
         }.items():
-            with pytest.raises(SettingsError, match=f"{name} cannot work in a Spark Connect session: .+ classic"):
+            with pytest.raises(
+                SettingsError, match=f"{name} cannot work in a Spark Connect session: .+ classic"
+            ):
                 call()
     assert not os.listdir(tmp_path)
 
 
-def test_files_that_the_client_and_the_server_do_not_share_are_refused(connected, files, tmp_path, monkeypatch):
+def test_files_that_the_client_and_the_server_do_not_share_are_refused(
+    connected, files, tmp_path, monkeypatch
+):
     with connected() as remote:
         with pytest.raises(SettingsError, match="s3a://bucket/out is not"):
             sociolect.ingest(posts=files.posts, out="s3a://bucket/out", spark=remote)
@@ -110,7 +116,10 @@ def test_files_that_the_client_and_the_server_do_not_share_are_refused(connected
 def test_a_tasks_error_keeps_its_kind_and_its_words(connected, tmp_path):
     rows = "".join(f"{n},some words\n" for n in range(1, 200_000))
     (tmp_path / "posts.csv").write_bytes(f"user_id,text\n{rows}".encode() + b"9,caf\xe9\n")
-    with connected() as remote, pytest.raises(sociolect.DataError, match=r"is not UTF-8 text.*Unicode text\.$"):
+    with (
+        connected() as remote,
+        pytest.raises(sociolect.DataError, match=r"is not UTF-8 text.*Unicode text\.$"),
+    ):
         sociolect.ingest(posts=tmp_path / "posts.csv", out=tmp_path / "out", spark=remote)
 
 
@@ -131,11 +140,13 @@ def jobs(files, result, tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("name", ["ingest", "parse", "featurize", "embed", "dictionary", "correlate", "estimate"])
+@pytest.mark.parametrize(
+    "name", ["ingest", "parse", "featurize", "embed", "dictionary", "correlate", "estimate"]
+)
 def test_other_commands_write_what_they_do_in_a_classic_session(spark, connected, jobs, name, tmp_path):
     def table(session, out):
         getattr(sociolect, name)(**jobs[name], out=out, spark=session)
-        parts = [file for file in out.rglob("*.parquet")]
+        parts = list(out.rglob("*.parquet"))
         rows = pd.concat(map(pd.read_parquet, parts))
         keys = [key for key in ("user_id", "post_id", "lang", "target", "class", "feature") if key in rows]
         return rows.sort_values(keys, ignore_index=True)
@@ -172,4 +183,6 @@ def test_the_other_calls_of_the_library_are_as_in_this_process(connected, files,
         assert_same(dictionary.score(posts), dictionary.score(files.frame))
         explained = (model.explain(given, user_id, embeddings=vectors) for given in (posts, files.frame))
         assert_same(*explained, ["target", "class", "contribution"])
-    assert (tmp_path / "model" / "manifest.json").read_text() == (result / "model" / "manifest.json").read_text()
+    assert (tmp_path / "model" / "manifest.json").read_text() == (
+        result / "model" / "manifest.json"
+    ).read_text()

@@ -39,7 +39,9 @@ def test_run_gives_local_modes_profiles(yarn, mode, result, tmp_path):
     assert_same_profiles(read(out / "profiles"), read(result / "profiles"))
     assert record(out / "posts")["formats"] == ["csv", "json"]
     assert yarn.names(mode) == ["result"]
-    assert len(yarn.names("events")) == len(events) + 1  # Only the cluster's spark-defaults.conf asks for these.
+    assert (
+        len(yarn.names("events")) == len(events) + 1
+    )  # Only the cluster's spark-defaults.conf asks for these.
 
 
 def test_a_replacement_killed_between_its_renames_is_recovered(yarn, files, tmp_path):

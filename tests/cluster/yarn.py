@@ -63,7 +63,12 @@ class Yarn:
         command += ["--archives", f"hdfs://{ARCHIVE}#env", script, *flags]
         before = set(self.folder.rglob("container_*_000001/std*"))
         done = subprocess.run(
-            list(map(str, command)), cwd=ROOT, env=self.environment, capture_output=True, text=True, timeout=1500
+            list(map(str, command)),
+            cwd=ROOT,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=1500,
         )
         drivers = set(self.folder.rglob("container_*_000001/stdout")) - before
         done.stdout += "".join(log.read_text() for log in drivers)
@@ -106,8 +111,12 @@ def yarn_cluster(folder: Path) -> Iterator[Yarn]:
         dfs.getFileSystem().setPermission(home, hadoop.fs.permission.FsPermission("700"))
         hdfs = hadoop.fs.FileSystem.get(dfs.getURI(), configuration, USER)
         hdfs.mkdirs(hadoop.fs.Path("events"))
-        hdfs.copyFromLocalFile(hadoop.fs.Path(f"file://{ROOT}/dist/sociolect-env.tar.gz"), hadoop.fs.Path(ARCHIVE))
-        _write_client_settings(folder / "conf", jvm, yarn.getConfig(), f"{dfs.getURI().toString()}/user/{USER}")
+        hdfs.copyFromLocalFile(
+            hadoop.fs.Path(f"file://{ROOT}/dist/sociolect-env.tar.gz"), hadoop.fs.Path(ARCHIVE)
+        )
+        _write_client_settings(
+            folder / "conf", jvm, yarn.getConfig(), f"{dfs.getURI().toString()}/user/{USER}"
+        )
         yield Yarn(folder, hadoop, hdfs)
 
 
@@ -141,8 +150,15 @@ def _daemons_jvm(folder: Path) -> Iterator[Any]:
         "HF_HUB_OFFLINE": "1",
         "SOCIOLECT_PYTHON": str(_machines_python(folder / "image")),
     }
-    command = [java / "bin/java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.lang=ALL-UNNAMED"]
-    command += ["-Djdk.lang.Process.launchMechanism=vfork"]  # Without libhadoop, YARN runs chmod for each file.
+    command = [
+        java / "bin/java",
+        "-Xmx1g",
+        "-XX:TieredStopAtLevel=1",
+        "--add-opens=java.base/java.lang=ALL-UNNAMED",
+    ]
+    command += [
+        "-Djdk.lang.Process.launchMechanism=vfork"
+    ]  # Without libhadoop, YARN runs chmod for each file.
     command += [f"-Djava.io.tmpdir={folder}", f"-Dtest.build.data={folder}"]
     command += ["-Dlog4j2.configurationFile=org/apache/spark/log4j2-defaults.properties"]
     command += ["-cp", f"{INSTALLED}/jars/*:{SPARK_HOME}/jars/*", "py4j.GatewayServer"]
@@ -170,6 +186,8 @@ def _machines_python(image: Path) -> Path:
         for path in Path(site.getsitepackages()[0]).glob(pattern):
             (image / path.name).symlink_to(path)
     python = image / "python"
-    python.write_text(f'#!/bin/sh\nPYTHONPATH=$PYTHONPATH:{image} exec {os.path.realpath(sys.executable)} "$@"\n')
+    python.write_text(
+        f'#!/bin/sh\nPYTHONPATH=$PYTHONPATH:{image} exec {os.path.realpath(sys.executable)} "$@"\n'
+    )
     python.chmod(0o755)
     return python
