@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.bench_nightly [night] [dry] [COMMAND ...] [CORPUS ...]
 
-`dry` times score, train, embed and run on pan17-en and blogs, or only those that are named.
+`dry` times train, score and embed on pan17-en and blogs, or only those that are named. `run` must be named.
 """
 
 import json
@@ -20,19 +20,19 @@ from tests.benchmarks.harness import WORK, corpora, markdown, seconds
 
 FOLDER = WORK / "nightly"
 OUT = FOLDER / "out"
-COMMANDS, CORPORA = ("score", "train", "embed", "run"), ("pan17-en", "blogs")
+COMMANDS, CORPORA = ("train", "score", "embed"), ("pan17-en", "blogs")
 FIRST_DAY, NIGHT, DAY_POSTS = date(2026, 1, 1), date(2026, 7, 1), 20_000
-EMBEDDED_POSTS = {"pan17-en": 10, "blogs": 2}  # Of each user: a few minutes of DistilBERT on two cores.
+EMBEDDED_POSTS = {"pan17-en": 3, "blogs": 1}  # Of each user: about half a minute of DistilBERT on two cores.
 
 
 def flags(settings):
     return [str(part) for name, value in settings.items() for part in (flag(name), value)]
 
 
-def in_shell(command, settings):
+def in_shell(command, settings, out=OUT):
     """The seconds of the whole command, with the start of Python and the JVM."""
-    shutil.rmtree(OUT, ignore_errors=True)
-    line = [sys.executable, "-m", "sociolect", command, *flags(settings | {"out": OUT})]
+    shutil.rmtree(out, ignore_errors=True)
+    line = [sys.executable, "-m", "sociolect", command, *flags(settings | {"out": out})]
     return seconds(lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL))
 
 
@@ -42,15 +42,15 @@ def training(corpus):
 
 def model(corpus):
     if not (FOLDER / corpus / "_SUCCESS").exists():
-        in_shell("train", training(corpus))
-        OUT.rename(FOLDER / corpus)
+        in_shell("train", training(corpus), FOLDER / corpus)
     return FOLDER / corpus
 
 
 def year():
     """365 days of two files each. The other days are links to the night's files."""
-    table, posts = FOLDER / "year", inputs.tweets().sample(DAY_POSTS, random_state=0)
+    table = FOLDER / "year"
     if not (table / "_SUCCESS").exists():
+        posts = inputs.tweets().sample(DAY_POSTS, random_state=0)
         shutil.rmtree(table, ignore_errors=True)
         for day in (FIRST_DAY + timedelta(number) for number in range(365)):
             (table / f"dt={day}").mkdir(parents=True)
@@ -76,8 +76,8 @@ def night():
 
     rows = []
     for title, time, rounds in (
-        ("The whole command", lambda settings: in_shell("score", settings), 3),
-        ("In a warm session", in_session, 8),
+        ("The whole command", lambda settings: in_shell("score", settings), 2),
+        ("In a warm session", in_session, 5),
     ):
         alone, chosen = map(min, zip(*(map(time, cases) for _ in range(rounds)), strict=True))
         rows.append([title, f"{alone:.2f}", f"{chosen:.2f}", f"{chosen / alone:.2f}"])
@@ -108,7 +108,8 @@ def dry(commands, names):
                 settings = {"posts": settings["posts"], "model": model(corpus)}
             elif command == "embed":
                 settings = {"posts": corpora() / corpus / "test.parquet"} | few
-            (forecast, took), real = predicted(command, settings), in_shell(command, settings)
+            forecast, took = predicted(command, settings)
+            real = in_shell(command, settings, FOLDER / corpus if command == "train" else OUT)
             times = [f"{forecast:.0f}", f"{real:.0f}", f"{forecast / real:.2f}", f"{took:.0f}"]
             rows.append([f"`{command}`", corpus, *times])
             print(*rows[-1], file=sys.stderr)
@@ -119,7 +120,8 @@ def main(*names):
     FOLDER.mkdir(parents=True, exist_ok=True)
     parts = {"night", "dry"} & {*names} or {"night", "dry"}
     if "dry" in parts:  # First, so that no idle JVM of this process takes memory.
-        dry(*([each for each in known if each in names] or known for known in (COMMANDS, CORPORA)))
+        commands = [command for command in (*COMMANDS, "run") if command in names]
+        dry(commands or COMMANDS, [corpus for corpus in CORPORA if corpus in names] or CORPORA)
     if "night" in parts:
         night()
 

@@ -134,6 +134,8 @@ def _write_client_settings(conf: Path, jvm: Any, configuration: Any, home: str) 
         "spark.eventLog.dir": f"{home}/events",
         "spark.sql.shuffle.partitions": "4",
         "spark.ui.enabled": "false",
+        # These JVMs end before the optimising compiler has paid for itself.
+        **{f"spark.{side}.defaultJavaOptions": "-XX:TieredStopAtLevel=1" for side in ("driver", "executor")},
     }
     (conf / "spark-defaults.conf").write_text("".join(f"{key} {value}\n" for key, value in defaults.items()))
 
