@@ -1,7 +1,8 @@
 """One user's predictions as sums of what each word and each feature family contributed.
 
 A model is linear up to its calibration, which for one user stretches all the scores by one factor. So the
-contributions are exact, not an approximation such as LIME's.
+contributions are exact, not an approximation such as LIME's. Through a number's link they are integrated
+gradients, which also add up to the prediction.
 """
 
 from collections import defaultdict
@@ -86,7 +87,8 @@ def _linear_parts(
     for block in scorer.blocks:
         step = 1.0 if block.step is None else block.step
         if not isinstance(block.source, CountInput):
-            families["embeddings"][block.outputs] += block.source.vectors(features)[0] @ block.weights * step
+            part = block.source.vectors(features)[0] @ block.weights * step
+            families[block.source.family][block.outputs] += part
             continue
         vector = block.source.vectors(features)
         terms = vector.data.astype(np.float64)[:, None] * block.weights[vector.indices] * step
@@ -101,12 +103,14 @@ def _linear_parts(
 
 def _rows(head: Head, scores: np.ndarray, parts: _Parts, n_words: np.ndarray, top: int) -> Iterator[tuple]:
     """For each class: the baseline, the words from the strongest down, and then the families."""
-    origin, own = head.calibration.origin, scores[head.outputs]
+    own, link = scores[head.outputs], head.calibration.link
+    origin = np.pad(head.calibration.origin, (0, len(own) - len(head.calibration.origin)))
+    slopes = link.slopes(origin, own)[:, None] if link else np.eye(len(own))
     calibrated, at_origin = map(_centred, head.calibration.apply(np.array([own, origin]), n_words.repeat(2)))
-    departure = _centred(own - origin)
+    departure = _centred((own - origin) @ slopes)
     gain = (calibrated - at_origin) @ departure / max(departure @ departure, _ROUNDING**2)
-    families = {name: gain * _centred(part[head.outputs]) for name, part in parts.families.items()}
-    words = {name: gain * _centred(part[head.outputs]) for name, part in parts.words.items()}
+    families = {name: gain * _centred(part[head.outputs] @ slopes) for name, part in parts.families.items()}
+    words = {name: gain * _centred(part[head.outputs] @ slopes) for name, part in parts.words.items()}
     predictions = softmax(calibrated) if head.target.classes else calibrated
 
     for k, name in enumerate(head.target.classes or [None]):

@@ -8,6 +8,9 @@ from scipy.special import softmax
 
 from sociolect.tables import Target
 
+_FEWEST_TO_CUT = 1000  # Labelled users. With fewer, a non-linear link is mostly noise.
+_BINS, _LEAST_BIN_SHARE = 6, 0.02
+
 
 @dataclass(frozen=True)
 class TargetLabels:
@@ -35,6 +38,15 @@ class TargetLabels:
     def unit(self) -> float:
         """The size of a typical difference between scores."""
         return float(np.nanstd(self.values)) or 1.0 if self.is_numeric else 1.0
+
+    @cached_property
+    def cuts(self) -> np.ndarray:
+        """Values that part a number's labels into bins of about one size, each of which ends at its cut."""
+        if not self.is_numeric or len(self.labelled) < _FEWEST_TO_CUT:
+            return np.zeros(0)
+        known = self.values[self.labelled]
+        cuts = np.unique(np.quantile(known, np.arange(1, _BINS) / _BINS, method="lower"))
+        return cuts[(known[:, None] > cuts).mean(axis=0) >= _LEAST_BIN_SHARE]
 
     def baseline(self, users: np.ndarray) -> np.ndarray:
         """The scores that ignore the text: the mean of `users`, or the logarithms of their classes' shares."""

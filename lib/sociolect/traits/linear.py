@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from sociolect.traits.features.ngrams import VARIATION
 from sociolect.traits.features.users import UserFeatures
 from sociolect.vectors.product import times
-from sociolect.vectors.weighting import Weighting
+from sociolect.vectors.weighting import Weighting, presence
+
+_FARTHEST = 3.0  # Standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +21,8 @@ class CountInput:
 
     weighting: Weighting
     per_post: bool = False
+    presence: bool = False
+    """Whether the vectors tell only which of the kept features occur."""
 
     @property
     def width(self) -> int:
@@ -25,13 +31,15 @@ class CountInput:
     def vectors(self, features: UserFeatures) -> csr_array:
         if self.per_post:
             return features.per_user(self.weighting.apply(features.counts), mean=True)
-        return self.weighting.apply(features.user_counts)
+        vectors = features.weighted(self.weighting)
+        return presence(vectors) if self.presence else vectors
 
 
 @dataclass(frozen=True, eq=False)
-class EmbeddingInput:
-    """Standardised embeddings, faded toward the mean for users who wrote less than `full_words`."""
+class DenseInput:
+    """Standardised values, faded toward the mean for users who wrote less than `full_words`."""
 
+    family: ClassVar[str]
     mean: np.ndarray
     scales: np.ndarray
     full_words: float
@@ -40,12 +48,49 @@ class EmbeddingInput:
     def width(self) -> int:
         return len(self.mean)
 
+    @classmethod
+    def fit(cls, values: np.ndarray, words: np.ndarray, spread: float = 1.0) -> Self:
+        """The input that gives each column of the training users' `values` this standard deviation."""
+        deviations = values.std(axis=0, dtype=np.float64)
+        scales = np.divide(spread, deviations, out=np.zeros_like(deviations), where=deviations > 1e-9)
+        mean, full_words = values.mean(axis=0, dtype=np.float64), max(float(np.quantile(words, 0.25)), 1.0)
+        return cls(mean.astype(np.float32), scales.astype(np.float32), full_words)
+
+    def _faded(self, standardised: np.ndarray, words: np.ndarray) -> np.ndarray:
+        return standardised * np.minimum(words / self.full_words, 1).astype(np.float32)[:, None]
+
+
+class EmbeddingInput(DenseInput):
+    family = "embeddings"
+
     def vectors(self, features: UserFeatures) -> np.ndarray:
-        fade = np.minimum(features.words / self.full_words, 1).astype(np.float32)
-        return np.nan_to_num((features.embeddings - self.mean) * self.scales) * fade[:, None]
+        return self._faded(np.nan_to_num((features.embeddings - self.mean) * self.scales), features.words)
 
 
-Input = CountInput | EmbeddingInput
+class VariationInput(DenseInput):
+    """The measures of how a user's posts vary. They are clipped, as another platform's may be far out."""
+
+    family = "variation"
+
+    def vectors(self, features: UserFeatures) -> np.ndarray:
+        return self.of_measures(MEASURES.vectors(features).toarray(), features.words)
+
+    def of_measures(self, measures: np.ndarray, words: np.ndarray) -> np.ndarray:
+        return self._faded(((measures - self.mean) * self.scales).clip(-_FARTHEST, _FARTHEST), words)
+
+
+MEASURES = CountInput(
+    Weighting(
+        VARIATION.start,
+        VARIATION.stop,
+        np.array(VARIATION, np.int32),
+        np.ones(len(VARIATION) + 1, np.float32),
+        "absolute",
+        "none",
+    )
+)
+"""The measures of variation as they are."""
+Input = CountInput | EmbeddingInput | VariationInput
 
 
 @dataclass(frozen=True)
@@ -85,7 +130,7 @@ class LinearMap:
 
     def from_counts(self) -> "LinearMap":
         """The part that needs no embeddings, with the bias."""
-        return LinearMap(tuple(b for b in self.blocks if isinstance(b.source, CountInput)), self.bias)
+        return LinearMap(tuple(b for b in self.blocks if not isinstance(b.source, EmbeddingInput)), self.bias)
 
     def from_embeddings(self) -> "LinearMap":
         """The rest."""

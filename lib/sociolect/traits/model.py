@@ -27,7 +27,7 @@ class Head:
 
     @property
     def outputs(self) -> slice:
-        return slice(self.first, self.first + max(len(self.target.classes), 1))
+        return slice(self.first, self.first + self.calibration.n_scores)
 
     def columns(self, scores: np.ndarray, words: np.ndarray) -> list[pa.Array]:
         """The target's three columns, from all of the model's scores."""

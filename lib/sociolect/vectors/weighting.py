@@ -64,6 +64,13 @@ def fit_tfidf(
     return weightings
 
 
+def presence(vectors: csr_array) -> csr_array:
+    """Which entries each row has, at unit length."""
+    sizes = np.diff(vectors.indptr)
+    values = np.repeat(sizes.clip(1).astype(np.float32) ** -0.5, sizes)
+    return sparse_rows(vectors.indptr, vectors.indices, values, vectors.shape[1])
+
+
 def sparse_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, n_columns: int) -> csr_array:
     """A sparse matrix on these very arrays. SciPy's constructor would copy those that are slices."""
     matrix = csr_array((len(indptr) - 1, n_columns), dtype=np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sociolect.traits.assess.blending import fit_blend
 from sociolect.traits.labels import TargetLabels
+from sociolect.traits.link import Link
 
 COVERAGE = 0.9
 _KNOTS = 4
@@ -43,8 +44,16 @@ class Calibration:
     predictions: np.ndarray = field(default_factory=lambda: np.zeros(1))
     width_factors: np.ndarray = field(default_factory=lambda: np.ones(1))
     """By which the half-width is multiplied, interpolated between knots at `predictions`."""
+    link: Link | None = None
+    """Comes first, and makes one score of several."""
+
+    @property
+    def n_scores(self) -> int:
+        return self.link.n_scores if self.link else len(self.origin)
 
     def apply(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
+        if self.link:
+            scores = self.link.apply(scores)
         bands = _bands(self.log_words, words)
         moved = np.einsum("ukt,ut->uk", _terms(scores - self.origin), bands @ self.gains)
         return (moved + bands @ self.offsets).clip(*self.limits)

@@ -38,8 +38,9 @@ class Explanation:
         self.effects = np.zeros((len(names), len(scorer.bias)))
         for block in scorer.blocks:
             vectors = block.source.vectors(features)
-            members = {"embeddings": np.ones(len(block.weights), bool)}
-            if isinstance(block.source, CountInput):
+            if not isinstance(block.source, CountInput):
+                members = {block.source.family: np.ones(len(block.weights), bool)}
+            else:
                 columns = block.source.weighting.columns
                 members = {name: (columns >= r.start) & (columns < r.stop) for name, r in families.items()}
                 _, slots, named = np.intersect1d(columns, list(names), return_indices=True)

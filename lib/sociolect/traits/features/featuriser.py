@@ -16,6 +16,7 @@ from sociolect.text.tokens import TOKENIZER_VERSION
 from sociolect.text.words import count_words
 from sociolect.traits.features import ngrams
 from sociolect.traits.features.users import UserFeatures
+from sociolect.traits.features.variation import measure_variation
 from sociolect.xrce import features as xrce
 from sociolect.xrce.annotator import Annotator
 
@@ -83,13 +84,20 @@ class Featuriser:
     def count(self, users: CleanedUsers) -> UserFeatures:
         """The counts of users who all write one language."""
         if self.annotator is None:
-            return UserFeatures(
-                ngrams.count_ngrams(users.cleaned, users.users.starts, self.tokenizer), users.words
-            )
+            texts, starts = users.cleaned, users.users.starts
+            variation = measure_variation(texts, users.post_words, starts)
+            counts = ngrams.count_ngrams(texts, starts, self.tokenizer, variation=variation)
+            return UserFeatures(counts, users.words)
         counts = xrce.count_features(
             users.cleaned, users.languages[0], self.annotator, self.families, users.users.posts
         )
         return UserFeatures(csr_array(counts), users.words, users.users.starts)
+
+    def count_words(self, users: CleanedUsers) -> csr_array:
+        """Each user's counts, for a caller who needs only those of words and their pairs."""
+        if self.annotator is None:
+            return ngrams.count_ngrams(users.cleaned, users.users.starts, self.tokenizer, characters=False)
+        return self.count(users).user_counts
 
 
 def describe_featuriser(featuriser: Featuriser) -> dict[str, Any]:

@@ -10,11 +10,14 @@ from sociolect.runtime.compiled import AHEAD, kernel, prefetch, string_buffers
 from sociolect.text.batches import mix
 from sociolect.text.hashing import MULTIPLIER, hash_characters, to_column
 from sociolect.text.tokens import GAP, SYMBOL, TOKENIZER_VERSION, UPPER, alphabet, decode, kind_of, token_end
+from sociolect.traits.features.variation import N_MEASURES
 from sociolect.vectors.weighting import sparse_rows
 
 # Each family hashes into its own range of columns, so a column's family is known from its index.
 _WORDS, _PAIRS, _CHARACTERS, _END_OF_CHARACTERS = 1 << 10, 1 << 20, 2 << 20, 5 << 20
-N_COLUMNS = _END_OF_CHARACTERS
+VARIATION = range(_END_OF_CHARACTERS, _END_OF_CHARACTERS + N_MEASURES)
+"""These columns hold no counts, but the measures of how a user's posts vary."""
+N_COLUMNS = VARIATION.stop
 RANGES = {
     "style": range(_WORDS),
     "words": range(_WORDS, _PAIRS),
@@ -26,21 +29,33 @@ RANGES = {
 _POST_LENGTH, _WORD_LENGTH, _FIRST, _LAST, _CAPITALISED, _CAPITALS, _STRETCHED = 0, 12, 28, 33, 38, 39, 40
 
 
-def count_ngrams(cleaned: pa.Array, starts: np.ndarray, tokenizer: int = TOKENIZER_VERSION) -> csr_array:
+def count_ngrams(
+    cleaned: pa.Array,
+    starts: np.ndarray,
+    tokenizer: int = TOKENIZER_VERSION,
+    *,
+    variation: np.ndarray | None = None,
+    characters: bool = True,
+) -> csr_array:
     """Feature counts, with a row for each run of texts from `starts[i]` to `starts[i + 1]`.
 
-    A row's indices are not sorted, but its families come in the order of `RANGES`.
+    A row's indices are not sorted, but its families come in the order of `RANGES`. The `variation` of
+    each row follows them.
     """
     data, offsets = string_buffers(cleaned)
     # Pages that are never written cost nothing, so the bound can be generous.
     room = min(7 * (offsets[-1] - offsets[0]) + 16 * len(cleaned), (len(starts) - 1) * N_COLUMNS) + 1
+    if variation is None:
+        variation = np.zeros((len(starts) - 1, 0), np.float32)
+    room += variation.size
     indptr, indices, values = (
         np.zeros(len(starts), np.int64),
         np.empty(room, np.int32),
         np.empty(room, np.float32),
     )
     longest = np.diff(offsets).max(initial=0)
-    _count(data, offsets, starts, longest, *alphabet(tokenizer), _TALLY.counts, indptr, indices, values)
+    texts, scratch = (data, offsets, starts, longest), _TALLY.counts
+    _count(*texts, *alphabet(tokenizer), characters, variation, scratch, indptr, indices, values)
     return sparse_rows(indptr, indices[: indptr[-1]], values[: indptr[-1]], N_COLUMNS)
 
 
@@ -140,6 +155,8 @@ def _count(
     longest: int,
     kinds: np.ndarray,
     lower: np.ndarray,
+    with_characters: bool,
+    variation: np.ndarray,
     tally: np.ndarray,
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -154,14 +171,19 @@ def _count(
         for row in range(starts[group], starts[group + 1]):
             if offsets[row + 1] > offsets[row]:
                 post = points[: decode(data[offsets[row] : offsets[row + 1]], points)]
-                n = hash_characters(post, hashes, _CHARACTERS, _END_OF_CHARACTERS, columns)
-                n_characters = _add_to_tally(columns[:n], tally, characters, n_characters)
+                if with_characters:
+                    n = hash_characters(post, hashes, _CHARACTERS, _END_OF_CHARACTERS, columns)
+                    n_characters = _add_to_tally(columns[:n], tally, characters, n_characters)
                 n = _hash_post_style(post, kinds, columns, _hash_words(post, kinds, lower, columns))
                 n_words = _add_to_tally(columns[:n], tally, words, n_words)
         n = indptr[group]
         for start, end in ((0, _WORDS), (_WORDS, _PAIRS), (_PAIRS, _CHARACTERS)):
             n = _drain_tally(words[:n_words], start, end, tally, indices, values, n)
-        indptr[group + 1] = _drain_tally(characters[:n_characters], 0, N_COLUMNS, tally, indices, values, n)
+        n = _drain_tally(characters[:n_characters], 0, N_COLUMNS, tally, indices, values, n)
+        for k in range(variation.shape[1]):
+            indices[n], values[n] = _END_OF_CHARACTERS + k, variation[group, k]
+            n += values[n] != 0
+        indptr[group + 1] = n
 
 
 # Style counts are too few to be a vector of their own, so they join the words.

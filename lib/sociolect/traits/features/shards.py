@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
+from scipy.sparse import csr_array
 
 from sociolect.runtime.compiled import string_buffers
 from sociolect.tables import FEATURES
@@ -40,6 +41,9 @@ class PostsShard:
 
     def whole(self) -> UserFeatures:
         return self.featuriser.count(self.users)
+
+    def word_counts(self) -> csr_array:
+        return self.featuriser.count_words(self.users)
 
     def excerpts(self) -> UserFeatures:
         """The counts of between one post and most of each user's posts, evenly on a log scale."""
@@ -73,6 +77,9 @@ class CountsShard:
 
     def whole(self) -> UserFeatures:
         return self.whole_counts
+
+    def word_counts(self) -> csr_array:
+        return self.whole_counts.user_counts
 
     def excerpts(self) -> UserFeatures:
         return self.excerpt_counts

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from sociolect.vectors.weighting import sparse_rows
+from sociolect.vectors.weighting import Weighting, sparse_rows
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,16 @@ class UserFeatures:
     @cached_property
     def user_counts(self) -> csr_array:
         return self.counts if self.starts is None else self.per_user(self.counts).sorted_indices()
+
+    def weighted(self, weighting: Weighting) -> csr_array:
+        """Each user's weighted counts, which are kept for the next caller."""
+        if weighting not in self._weighted:
+            self._weighted[weighting] = weighting.apply(self.user_counts)
+        return self._weighted[weighting]
+
+    @cached_property
+    def _weighted(self) -> dict[Weighting, csr_array]:
+        return {}
 
     def per_user(self, rows: csr_array, *, mean: bool = False) -> csr_array:
         """Sum or average, for each user, a matrix that has the rows of `counts`."""

@@ -1,9 +1,10 @@
 """What a recipe hands back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sociolect.traits.linear import LinearMap
+from sociolect.traits.link import Link
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Fitted:
     fold_scorers: list[LinearMap]
     chosen: list[dict[str, Any]]
     """For each target, what the recipe chose."""
+    links: dict[str, list[Link]] = field(default_factory=dict)
+    """For each target that has a link, each fold's."""
     fixed_rule: bool = False
     """Whether calibration must leave the predicted class or value as it is."""
     before_sharing: list[float] | None = None

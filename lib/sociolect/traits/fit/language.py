@@ -7,7 +7,7 @@ import numpy as np
 
 from sociolect.settings.traits import LearningOptions
 from sociolect.tables import SMALLEST_GROUP
-from sociolect.traits.assess.assessment import assess
+from sociolect.traits.assess.assessment import Assessment, assess
 from sociolect.traits.assess.drift import Markers, fit_markers, log_post_lengths
 from sociolect.traits.assess.explanation import Explanation, shared_words
 from sociolect.traits.assess.figures import Grouping, LanguageFigures, TargetFigures
@@ -20,6 +20,7 @@ from sociolect.traits.fit.recipe import Recipe
 from sociolect.traits.fit.sharing import fit_shareable
 from sociolect.traits.fit.xrce import XrceRecipe
 from sociolect.traits.labels import TargetLabels
+from sociolect.traits.link import Link, mean_link
 from sociolect.traits.members import Members, list_members, salt_for
 from sociolect.traits.model import FoldModel, Head, LanguageModel
 
@@ -53,9 +54,13 @@ def train_language(
     figures, fold_calibrations = {}, []
     for k, labels in enumerate(targets):
         first = heads[-1].outputs.stop if heads else 0
-        outputs = slice(first, first + labels.matrix.shape[1])
+        outputs, links = (
+            slice(first, first + labels.matrix.shape[1]),
+            fitted.links.get(labels.target.name, []),
+        )
+        all_outputs = slice(first, first + links[0].n_scores) if links else outputs
         assessed = assess(
-            tested.trials(labels, outputs),
+            tested.of_target(all_outputs, links, plan.splits.folds).trials(labels),
             labels,
             plan.splits,
             plan.groups,
@@ -63,6 +68,8 @@ def train_language(
             fixed_rule=fitted.fixed_rule,
             shareable=options.shareable,
         )
+        if links:
+            assessed = _with_links(assessed, links)
         beats_baseline = assessed.figures.beats_baseline
         heads.append(Head(labels.target, first, assessed.calibration, beats_baseline, assessed.reference))
         fold_calibrations.append(assessed.fold_calibrations)
@@ -110,8 +117,17 @@ def _fit(
         return XrceRecipe(corpus, options).fit(targets, plan.splits)
     recipe = Recipe(corpus, frequencies, options, by_gram=plan.by_gram)
     if options.shareable:
-        return fit_shareable(recipe, targets, plan.splits, options.seed)
-    return fit_ensemble(recipe, targets, plan.splits)
+        return fit_shareable(recipe, targets, plan.splits, plan.groups, options.seed)
+    return fit_ensemble(recipe, targets, plan.splits, plan.groups)
+
+
+def _with_links(assessed: Assessment, links: Sequence[Link]) -> Assessment:
+    folds = zip(assessed.fold_calibrations, links, strict=True)
+    return replace(
+        assessed,
+        calibration=replace(assessed.calibration, link=mean_link(links)),
+        fold_calibrations=tuple(replace(calibration, link=link) for calibration, link in folds),
+    )
 
 
 def _explanation(fitted: Fitted, sample: TrainingSample, corpus: Corpus, plan: TrainingPlan) -> Explanation:

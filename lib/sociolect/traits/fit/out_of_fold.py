@@ -12,6 +12,7 @@ from sociolect.traits.features.users import UserFeatures, concatenated
 from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.labels import TargetLabels
 from sociolect.traits.linear import LinearMap
+from sociolect.traits.link import Link
 from sociolect.traits.members import telling_posts
 
 _SAMPLE_USERS, _SAMPLE_WORDS, _FEWEST_SAMPLED = 2_000, 2_000_000, 20
@@ -26,14 +27,27 @@ class Tested:
     excerpt_words: np.ndarray
     excerpt_scores: np.ndarray
 
-    def trials(self, labels: TargetLabels, outputs: slice) -> Trials:
+    def of_target(self, outputs: slice, links: Sequence[Link], folds: np.ndarray) -> "Tested":
+        """One target's scores, after the link of each user's fold if it has links."""
+
+        def linked(scores: np.ndarray) -> np.ndarray:
+            values = scores[:, :1].copy() if links else scores
+            for fold, link in enumerate(links):
+                rows = folds[: len(scores)] == fold
+                values[rows] = link.apply(scores[rows])
+            return values
+
+        whole, excerpts = linked(self.scores[:, outputs]), linked(self.excerpt_scores[:, outputs])
+        return Tested(self.words, whole, self.excerpt_words, excerpts)
+
+    def trials(self, labels: TargetLabels) -> Trials:
         """The users who have a label, and then those of their excerpts that are shorter than the whole."""
         users = labels.labelled[labels.labelled < len(self.words)]
         cut = users[(self.excerpt_words[users] > 0) & (self.excerpt_words[users] < self.words[users])]
         return Trials(
             np.append(users, cut),
             np.append(self.words[users], self.excerpt_words[cut]),
-            np.vstack([self.scores[users, outputs], self.excerpt_scores[cut, outputs]]),
+            np.vstack([self.scores[users], self.excerpt_scores[cut]]),
             np.arange(len(users) + len(cut)) < len(users),
         )
 

@@ -83,4 +83,4 @@ def _signatures(corpus: Corpus, frequencies: np.ndarray) -> csr_array:
 def _of_part(
     frequencies: np.ndarray, n_users: int, columns: range, part: CorpusPart
 ) -> tuple[np.ndarray, csr_array]:
-    return part.positions, signatures(part.whole().user_counts, frequencies, n_users, columns)
+    return part.positions, signatures(part.shard.word_counts(), frequencies, n_users, columns)

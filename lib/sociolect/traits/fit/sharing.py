@@ -13,22 +13,25 @@ from sociolect.tables import Target
 from sociolect.traits.assess.folds import Splits
 from sociolect.traits.fit.fitted import Fitted, quantised
 from sociolect.traits.fit.lanczos import joined, regressions_on
-from sociolect.traits.fit.recipe import Recipe, StackedTarget, linear_map
+from sociolect.traits.fit.recipe import Recipe, linear_map
 from sociolect.traits.fit.solvers import strips
-from sociolect.traits.fit.views import Prior, RidgeView
+from sociolect.traits.fit.stacking import StackedTarget
+from sociolect.traits.fit.views import Keywords, Prior, RidgeView
 from sociolect.traits.labels import TargetLabels
 from sociolect.traits.linear import LinearMap
 
 _STUDENT_PENALTY, _STUDENT_RANK = 0.1, 16
+_STUDENT_KEYWORDS = Keywords(power=0.5, smoothing=5.0)
 _NUDGE = 0.1  # In standard deviations of the scores. It gains half a point, and gives 4% more labels away.
 _RANDOM_LABELS = 4
 
 
-def fit_shareable(recipe: Recipe, targets: Sequence[TargetLabels], splits: Splits, seed: int) -> Fitted:
+def fit_shareable(
+    recipe: Recipe, targets: Sequence[TargetLabels], splits: Splits, groups: np.ndarray, seed: int
+) -> Fitted:
     """A fold's student learns from the inner scores, which no user of that fold has had a part in."""
-    student = RidgeView(
-        "student", recipe.vectors, {_STUDENT_PENALTY: Prior(0.0)}, _STUDENT_RANK, log_odds_power=0.5
-    )
+    models = {_STUDENT_PENALTY: Prior(0.0)}
+    student = RidgeView("student", recipe.student_vectors, models, _STUDENT_RANK, keywords=_STUDENT_KEYWORDS)
     random = np.random.default_rng([seed, 2])
     decoys = [
         TargetLabels(
@@ -36,7 +39,7 @@ def fit_shareable(recipe: Recipe, targets: Sequence[TargetLabels], splits: Split
         )
         for _ in range(_RANDOM_LABELS)
     ]
-    stacked = recipe.fit([*targets, *decoys], splits)
+    stacked = recipe.fit([*targets, *decoys], splits, groups)
     teachers, decoy_teachers = stacked[: len(targets)], stacked[len(targets) :]
 
     def inner_scores(fold: int) -> np.ndarray:

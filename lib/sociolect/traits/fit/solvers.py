@@ -3,10 +3,10 @@
 One makes passes over the shards of X. The other sums the Gram matrix X Xᵀ once, and keeps it in memory.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from scipy.linalg.blas import ssymm
@@ -17,7 +17,7 @@ from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.linear import CountInput, Input
 from sociolect.vectors.gram import add_products, is_dense
 from sociolect.vectors.product import add_transposed, times
-from sociolect.vectors.weighting import sparse_rows
+from sociolect.vectors.weighting import presence, sparse_rows
 
 _STRIP_NUMBERS = 24_000_000  # In a matrix of features x columns, which each task and thread holds.
 _WIDEST_STRIP = 128
@@ -32,11 +32,37 @@ class Kernel(Protocol):
 
 
 @dataclass(frozen=True)
+class PresenceOf:
+    """Stands for the `presence` of another block, and takes no space beside it."""
+
+    block: csr_array
+
+
+@dataclass(frozen=True)
 class VectorShard:
     """Some users' rows of X, as a block for each input."""
 
     positions: np.ndarray
-    blocks: dict[int, Matrix]
+    blocks: dict[int, Matrix | PresenceOf]
+
+    def __getitem__(self, number: int) -> Matrix:
+        block = self.blocks[number]
+        return presence(block.block) if isinstance(block, PresenceOf) else block
+
+    def pattern(self, number: int) -> Matrix:
+        """The block with ones for its positive entries."""
+        block = self.blocks[number]
+        if isinstance(block, np.ndarray):
+            return (block > 0).astype(np.float32)
+        block = block.block if isinstance(block, PresenceOf) else block
+        return sparse_rows(block.indptr, block.indices, np.ones_like(block.data), block.shape[1])
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Stands where an input would, for a block that is some of another's columns."""
+
+    width: int
 
 
 @dataclass(frozen=True)
@@ -44,7 +70,8 @@ class Vectors:
     """X: the users' weighted vectors for some inputs, side by side. `inputs` are numbered as the blocks are."""
 
     shards: Shards[VectorShard]
-    inputs: dict[int, Input]
+    inputs: Mapping[int, Any]
+    """Each an `Input`, or `Columns`."""
     n_users: int
 
     @cached_property
@@ -72,6 +99,19 @@ class Vectors:
         """Some of the inputs. With `copy` they get shards of their own, which are quicker to read."""
         shards = self.shards.transform(partial(_only, numbers)) if copy else self.shards
         return Vectors(shards, {number: self.inputs[number] for number in numbers}, self.n_users)
+
+    def take_columns(self, columns: np.ndarray) -> "Vectors":
+        """A copy of these ascending columns of X."""
+        chosen = {
+            number: columns[(columns >= span.start) & (columns < span.stop)] - span.start
+            for number, span in self.spans.items()
+        }
+        shards = self.shards.transform(partial(_with_columns, chosen))
+        return Vectors(shards, {number: Columns(len(some)) for number, some in chosen.items()}, self.n_users)
+
+    def to_array(self) -> np.ndarray:
+        """X itself, for a few columns."""
+        return self.times(np.eye(self.width, dtype=np.float32))
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         """X `weights`, users x columns."""
@@ -141,13 +181,23 @@ def _column_blocks(frequencies: np.ndarray, n_users: int) -> Iterator[tuple[slic
 
 
 def _columns(number: int, span: slice, dense: bool, shard: VectorShard) -> Matrix:
-    block = csr_array(shard.blocks[number][:, span])
+    block = csr_array(shard[number][:, span])
     return block.toarray() if dense else block
 
 
 def _weighed(inputs: Sequence[Input], part: CorpusPart) -> VectorShard:
     features = part.whole()
-    return VectorShard(part.positions, {k: source.vectors(features) for k, source in enumerate(inputs)})
+    blocks: dict[int, Matrix | PresenceOf] = {}
+    for number, source in enumerate(inputs):
+        if isinstance(source, CountInput) and source.presence:
+            blocks[number] = PresenceOf(features.weighted(source.weighting))
+        else:
+            blocks[number] = source.vectors(features)
+    return VectorShard(part.positions, blocks)
+
+
+def _with_columns(chosen: dict[int, np.ndarray], shard: VectorShard) -> VectorShard:
+    return VectorShard(shard.positions, {number: shard[number][:, some] for number, some in chosen.items()})
 
 
 def _only(numbers: Sequence[int], shard: VectorShard) -> VectorShard:
@@ -155,7 +205,7 @@ def _only(numbers: Sequence[int], shard: VectorShard) -> VectorShard:
 
 
 def _times(spans: dict[int, slice], weights: np.ndarray, shard: VectorShard) -> tuple[np.ndarray, np.ndarray]:
-    products = [times(shard.blocks[number], weights[span]) for number, span in spans.items()]
+    products = [times(shard[number], weights[span]) for number, span in spans.items()]
     return shard.positions, np.sum(products, axis=0)
 
 
@@ -163,19 +213,13 @@ def _add_transposed(
     spans: dict[int, slice], duals: np.ndarray, presence: bool, shard: VectorShard, sums: np.ndarray
 ) -> None:
     for number, span in spans.items():
-        block = _presence(shard.blocks[number]) if presence else shard.blocks[number]
+        block = shard.pattern(number) if presence else shard[number]
         add_transposed(block, duals[shard.positions], sums[span])
-
-
-def _presence(block: Matrix) -> Matrix:
-    if isinstance(block, np.ndarray):
-        return (block > 0).astype(np.float32)
-    return sparse_rows(block.indptr, block.indices, np.ones_like(block.data), block.shape[1])
 
 
 def _add_moments(spans: dict[int, slice], shard: VectorShard, sums: np.ndarray) -> None:
     for number, span in spans.items():
-        block = shard.blocks[number]
+        block = shard[number]
         if isinstance(block, np.ndarray):
             sums[:, span] += [block.sum(axis=0), np.square(block).sum(axis=0)]
         else:

@@ -11,7 +11,7 @@ from sociolect.traits.fit.solvers import Kernel, Vectors
 
 _BASIS_NUMBERS = 100_000_000  # In the Lanczos basis of one strip of regressions.
 _WIDEST_GRAM_STRIP = 512
-_KEYWORD_SMOOTHING, _ATTRIBUTE_SMOOTHING = 5.0, 2.0  # Imagined users who use a word as everyone does.
+_ATTRIBUTE_SMOOTHING = 2.0
 _LEAST_VARIANCE = 1e-5  # Of vectors of about unit length: less is rounding error in float32.
 
 
@@ -21,6 +21,27 @@ class Prior:
 
     l2_penalty: float
     minimum_weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class Keywords:
+    """Scales each feature by a power of its log odds ratio, after Wang and Manning (2012)."""
+
+    power: float
+    smoothing: float
+    most: int | None = None
+    """A regression keeps only this many features, those with the largest ratios."""
+
+    def squared_scales(self, vectors: Vectors, regressions: Regressions) -> np.ndarray:
+        """Features x regressions."""
+        ratios = log_odds_ratios(vectors, regressions, self.smoothing)
+        squares = np.square(ratios, out=ratios)
+        if self.most and self.most < len(squares):
+            by_regression = np.ascontiguousarray(squares.T)
+            by_regression.partition(-self.most, axis=1)
+            squares *= squares >= by_regression[:, -self.most]
+        squares **= self.power
+        return squares
 
 
 class View(Protocol):
@@ -54,8 +75,7 @@ class RidgeView:
     models: dict[float, Prior]
     rank: int
     gram: Kernel | None = None
-    log_odds_power: float = 0.0
-    """Each feature is first scaled by this power of its log odds ratio, after Wang and Manning (2012)."""
+    keywords: Keywords | None = None
 
     @property
     def priors(self) -> tuple[Prior, ...]:
@@ -67,26 +87,26 @@ class RidgeView:
         return int(np.clip(_BASIS_NUMBERS // (self.rank * self.vectors.n_users), 1, widest))
 
     def fit(self, regressions: Regressions) -> Solutions:
-        variances = self.vectors.variances
-        if variances.sum() < _LEAST_VARIANCE:  # All users are alike in this view.
+        vectors, kernel = self.vectors, self.gram or self.vectors.passes
+        if self.keywords:
+            squared_scales = self.keywords.squared_scales(vectors, regressions)
+            if self.keywords.most:  # Keywords are few and rare, so passes over them alone are quick.
+                kept = np.flatnonzero(squared_scales.any(axis=1))
+                vectors, squared_scales = vectors.take_columns(kept), squared_scales[kept]
+            kernel = partial(vectors.passes, squared_scales=squared_scales)
+            variance = vectors.variances @ squared_scales
+        else:
+            variance = np.full(len(regressions), vectors.variances.sum())
+        if vectors.variances.sum() < _LEAST_VARIANCE:  # All users are alike in this view.
             regressions = Regressions(np.zeros_like(regressions.labels), regressions.trains)
-        kernel, variance = self.gram or self.vectors.passes, np.full(len(regressions), variances.sum())
-        if self.log_odds_power:
-            squared_scales = self._squared_scales(regressions)
-            kernel = partial(self.vectors.passes, squared_scales=squared_scales)
-            variance = variances @ squared_scales
         return solve_ridge(kernel, regressions, np.outer(list(self.models), variance), self.rank)
 
     def weights(self, regressions: Regressions, solutions: Solutions, gains: np.ndarray) -> np.ndarray:
         duals = np.einsum("muc,mc->uc", solutions.values, gains) * regressions.trains
         weights = self.vectors.transposed_times(duals)
-        if self.log_odds_power:
-            weights *= self._squared_scales(regressions)
+        if self.keywords:
+            weights *= self.keywords.squared_scales(self.vectors, regressions)
         return weights
-
-    def _squared_scales(self, regressions: Regressions) -> np.ndarray:
-        ratios = log_odds_ratios(self.vectors, regressions, _KEYWORD_SMOOTHING)
-        return np.square(ratios, out=ratios) ** self.log_odds_power
 
 
 @dataclass(frozen=True)
@@ -113,14 +133,17 @@ class AttributeView:
 def log_odds_ratios(vectors: Vectors, regressions: Regressions, smoothing: float) -> np.ndarray:
     """Features x regressions: how much likelier a feature's users are to be in the class than others.
 
-    A number counts as a class, that of the users above its mean.
+    A number counts as a class, that of the users above its mean. `smoothing` is the number of imagined users
+    on each side who have every feature.
     """
-    members = regressions.labels > 0
-    inside = vectors.transposed_times(members, presence=True)
-    outside = vectors.transposed_times(regressions.trains & ~members, presence=True)
+    trains = regressions.trains
+    starts_split = np.append(True, (trains[:, 1:] != trains[:, :-1]).any(axis=0))
+    users = np.hstack([regressions.labels > 0, trains[:, starts_split]])
+    inside, of_splits = np.hsplit(vectors.transposed_times(users, presence=True), [len(regressions)])
+    outside = of_splits.take(np.cumsum(starts_split) - 1, axis=1)
+    outside -= inside
     totals = [counts.sum(axis=0, dtype=np.float64) + 1 for counts in (inside, outside)]
     for counts, total in zip((inside, outside), totals, strict=True):
         counts *= (sum(totals) / total).astype(np.float32)
         counts += smoothing
-    inside /= outside
-    return np.log(inside, out=inside)
+    return np.log(np.divide(inside, outside, out=outside), out=outside)

@@ -15,7 +15,8 @@ from sociolect.traits.assess import figures
 from sociolect.traits.assess.calibration import Calibration
 from sociolect.traits.assess.drift import Markers
 from sociolect.traits.assess.reference import Basis, Reference
-from sociolect.traits.linear import Block, CountInput, EmbeddingInput, LinearMap
+from sociolect.traits.linear import Block, CountInput, EmbeddingInput, LinearMap, VariationInput
+from sociolect.traits.link import Link
 from sociolect.traits.members import Members
 from sociolect.traits.model import FoldModel, Head, LanguageModel
 from sociolect.vectors.weighting import Weighting
@@ -32,14 +33,16 @@ SCHEMA: dict[str, tuple[type, dict[str, str]]] = {
     "members": (Members, _keys("salt id_hashes folds has_label post_hashes post_owners")),
     "linear_map": (LinearMap, _keys("blocks bias")),
     "block": (Block, _keys("source weights first step")),
-    "counts": (CountInput, _keys("weighting per_post")),
+    "counts": (CountInput, _keys("weighting per_post presence")),
     "embeddings": (EmbeddingInput, _keys("mean scales full_words")),
+    "variation": (VariationInput, _keys("mean scales full_words")),
+    "link": (Link, _keys("weights offsets means share")),
     "weighting": (Weighting, _keys("start end columns scales counting norm")),
     "head": (Head, _keys("target first calibration beats_baseline reference")),
     "target": (Target, _keys("name kind classes")),
     "calibration": (
         Calibration,
-        _keys("log_words origin gains offsets half_widths limits predictions width_factors"),
+        _keys("log_words origin gains offsets half_widths limits predictions width_factors link"),
     ),
     "markers": (Markers, _keys("weighting expected tolerance log_post_length")),
     "reference": (
@@ -66,7 +69,8 @@ SCHEMA: dict[str, tuple[type, dict[str, str]]] = {
     "word_band": (figures.WordBand, _keys("from_words median_words n value baseline interval confusion")),
 }
 _KINDS = {cls: kind for kind, (cls, _) in SCHEMA.items()}
-_SHARED = (CountInput, EmbeddingInput)  # A fold model has the very inputs of the model for new users.
+# A fold model has the very inputs of the model for new users, and two inputs may have one weighting.
+_SHARED = (CountInput, EmbeddingInput, VariationInput, Weighting)
 
 
 def to_json(root: Any, name: str, store: Callable[[str, np.ndarray], dict[str, Any]] | None = None) -> Any:
