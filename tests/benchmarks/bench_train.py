@@ -1,6 +1,6 @@
 """`train` against one fit of the usual scikit-learn pipeline, and on many users, wordy users and many classes.
 
-python -m tests.benchmarks.bench_train [peer | large [many] [wordy]]
+python -m tests.benchmarks.bench_train [peer | blogs | large [many] [wordy]]
 """
 
 import os
@@ -16,8 +16,8 @@ from sklearn.svm import LinearSVC
 
 from sociolect.runtime.session import start
 from tests.benchmarks import inputs
-from tests.benchmarks.experiments import official, pan17, train
-from tests.benchmarks.harness import WORK, markdown, peak_memory, seconds
+from tests.benchmarks.experiments import official, pan17, score, train
+from tests.benchmarks.harness import WORK, corpora, markdown, peak_memory, seconds
 
 TARGETS = ("gender", "variety")
 HEADER = ["PAN 2017", "Seconds", "Gender, test", "Variety, test", "Peak MiB: driver's Python, JVM, a worker"]
@@ -55,7 +55,6 @@ def peer():
     data = pan17("train") | {
         "posts": inputs.as_saved("pan17-train", inputs.real_posts("pan17-en/train.parquet"))
     }
-    train("warm-up", data | {"labels": WORK / "few-labels.csv"})
     rows = [ours("`train`, with 5-fold cross-validation", "timed-exact", data)]
     with peak_memory() as peaks:
         took = seconds(fit)
@@ -88,6 +87,30 @@ def spliced_users(name, n_users, n_posts):
     return posts
 
 
+def spliced_bloggers(n_users=11_000, n_words=100_000_000):
+    """Users whose posts are spliced from those of real bloggers of the same gender and age."""
+    labels = pd.read_csv(corpora() / "blogs/train-labels.csv", dtype={"user_id": str})[["user_id", "gender", "age"]]
+    labels["kind"] = labels.groupby(["gender", "age"]).ngroup()
+    theirs = labels.sample(n_users, replace=True, random_state=0).assign(user_id=np.arange(n_users))
+    pool = inputs.blogs().merge(labels)
+    n_posts = round(n_words / n_users / (pool.text.str.count(" ") + 1).mean())
+    owners = np.arange(n_posts * n_users) // n_posts
+    theirs.drop(columns="kind").to_csv(WORK / "bloggers-labels.csv", index=False)
+    posts = inputs.spliced(f"bloggers-{n_users}", owners, pool, theirs.kind.to_numpy())
+    return {"posts": posts, "labels": WORK / "bloggers-labels.csv"}
+
+
+def blogs():
+    """`train` beside `score` on the same posts. Both are whole commands, in a warm session."""
+    data = spliced_bloggers()
+    shutil.rmtree(WORK / "timed-blogs", ignore_errors=True)
+    training = seconds(lambda: train("timed-blogs", data))
+    scoring = seconds(lambda: score("timed-blogs", data["posts"]))
+    words = pd.read_parquet(WORK / "timed-blogs" / "profiles", columns=["n_words"]).n_words
+    row = [f"{words.sum():,} words by {len(words):,} users", f"{training:.0f}", f"{scoring:.0f}", f"{training / scoring:.1f}"]
+    print(markdown(["Spliced from the blogs", "`train`, s", "`score`, s", "Ratio"], [row]))
+
+
 LARGE = {
     "many": ("200,000 users of 20 posts", 200_000, 20),
     "wordy": ("150 users of 5,000 posts, with a third target of 100 classes", 150, 5_000),
@@ -115,12 +138,14 @@ def large(*names):
 
 def main(part=None, *names):
     WORK.mkdir(parents=True, exist_ok=True)
-    if part in (None, "large"):
-        large(*names)
-    if part in (None, "peer"):
-        start("bench_train", {"spark.driver.memory": "2g"})
-        pd.read_csv(pan17("train")["labels"])[:200].to_csv(WORK / "few-labels.csv", index=False)
-        peer()
+    if part == "large":
+        return large(*names)
+    start("bench_train", {"spark.driver.memory": "2g"})
+    pd.read_csv(pan17("train")["labels"])[:200].to_csv(WORK / "few-labels.csv", index=False)
+    train("warm-up", pan17("train") | {"labels": WORK / "few-labels.csv"})
+    for benchmark in {"peer": [peer], "blogs": [blogs], None: [peer, blogs]}[part]:
+        benchmark()
+    return None
 
 
 if __name__ == "__main__":

@@ -31,6 +31,10 @@ def reddit():
     return real_posts("reddit/posts.parquet")
 
 
+def blogs():
+    return real_posts("blogs/train.parquet")
+
+
 def saved(name, make_parts):
     """A folder of Parquet files, made once from the tables that `make_parts` yields."""
     folder = INPUTS / name
@@ -43,16 +47,16 @@ def saved(name, make_parts):
 
 
 def spliced(name, owners, pool=None, kinds=None):
-    """A post for each of `owners`: the first half of one real tweet and the second half of another.
+    """A post for each of `owners`: the first half of one real post and the second half of another.
 
     With `kinds`, a post's halves come from the rows of `pool` whose `kind` is its owner's.
     """
 
     def parts():
         source = tweets().assign(kind=0) if pool is None else pool.sort_values("kind")
-        words = pc.split_pattern(pa.array(source.text, pa.large_string()), " ").to_pylist()
-        heads = pa.array([" ".join(each[: len(each) // 2]) for each in words])
-        tails = pa.array([" ".join(each[len(each) // 2 :]) for each in words])
+        middles = [max(text.rfind(" ", 0, len(text) // 2 + 1), 0) for text in source.text]
+        heads = pa.array([text[:at] for text, at in zip(source.text, middles, strict=True)])
+        tails = pa.array([text[at:].lstrip() for text, at in zip(source.text, middles, strict=True)])
         bounds, random = np.append(0, np.cumsum(np.bincount(source.kind))), np.random.default_rng(0)
         for users in np.array_split(random.permutation(owners), max(len(owners) // _FILE_ROWS, 2)):
             kind = np.zeros_like(users) if kinds is None else kinds[users]
@@ -70,3 +74,8 @@ def even(n_posts, posts_a_user=100):
 def as_saved(name, posts):
     """A pandas table in a few files, so that every core can read."""
     return saved(name, lambda: (posts[k::4].reset_index(drop=True) for k in range(4)))
+
+
+def shuffled(name, posts):
+    """The posts in random order, under ids that no model was trained on."""
+    return as_saved(f"shuffled-{name}", posts.assign(user_id="new " + posts.user_id).sample(frac=1, random_state=0))

@@ -2,14 +2,21 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, hstack, random_array
 
-from sociolect.vectors.gram import gram
+from sociolect.vectors.gram import gram, split_columns
 from sociolect.vectors.product import add_transposed, times
 
 
 def test_the_gram_matrix_matches_scipys():
-    rare, frequent = (random_array((80, 300), density=d, rng=0, dtype=np.float32) for d in (0.03, 0.6))
+    rare, frequent = (random_array((150, 2500), density=d, rng=0, dtype=np.float32) for d in (0.001, 0.6))
     matrix = csr_array(hstack([rare, frequent]))
     np.testing.assert_allclose(gram(matrix), (matrix @ matrix.T).toarray(), rtol=1e-5)
+
+
+def test_split_columns_are_the_matrix_again_side_by_side():
+    matrix = csr_array(random_array((9, 40), density=0.3, rng=0, dtype=np.float32))
+    parts = split_columns(matrix, np.array([0, 1, 25, 40]))
+    assert [part.shape[1] for part in parts] == [1, 24, 15]
+    np.testing.assert_array_equal(hstack(parts).toarray(), matrix.toarray())
 
 
 @pytest.mark.parametrize("width", [1, 3, 4, 9, 150])

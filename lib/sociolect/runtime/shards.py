@@ -1,5 +1,6 @@
 """Data too large for memory, as a collection of objects that functions are applied to one at a time."""
 
+import mmap
 import os
 import pickle
 import tempfile
@@ -16,6 +17,7 @@ R = TypeVar("R")
 T_co = TypeVar("T_co", covariant=True)
 
 _MOST_THREADS = 8  # Each holds a shard and a sum of its own.
+_LEAST_MAPPED_BYTES = 1 << 18  # A mapped array holds its file open, and callers keep many small ones.
 
 
 class Shards(Protocol[T_co]):
@@ -97,10 +99,30 @@ class LocalShards(Generic[T_co]):
 def write_shards(shards: Iterable[Any], folder: Path, partition: int = 0) -> None:
     """Add shards to the folder of a `LocalShards`. They are read in the order of their partitions."""
     for number, shard in enumerate(shards):
-        with (folder / f"{partition:08}-{number:08}").open("wb") as file:
-            pickle.dump(shard, file, pickle.HIGHEST_PROTOCOL)
+        _dump(shard, folder / f"{partition:08}-{number:08}")
+
+
+def _dump(shard: Any, path: Path) -> None:
+    """Write a shard's large arrays as they are, then a pickle of the rest, and last where that starts."""
+    spans = []
+
+    def stays_in_pickle(array: pickle.PickleBuffer) -> bool:
+        if array.raw().nbytes < _LEAST_MAPPED_BYTES:
+            return True
+        file.write(bytes(-file.tell() % mmap.PAGESIZE))
+        spans.append(slice(file.tell(), file.tell() + file.write(array.raw())))
+        return False
+
+    with path.open("wb") as file:
+        rest = pickle.dumps(shard, protocol=5, buffer_callback=stays_in_pickle)
+        start = file.tell()
+        pickle.dump((rest, spans), file, protocol=5)
+        file.write(start.to_bytes(8))
 
 
 def _load(path: Path) -> Any:
+    """Large arrays are mapped, so that a pass pays only for those that it reads."""
     with path.open("rb") as file:
-        return pickle.load(file)
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    rest, spans = pickle.loads(content[int.from_bytes(content[-8:]) :])
+    return pickle.loads(rest, buffers=[content[span] for span in spans])

@@ -1,70 +1,94 @@
-"""The Gram matrix of sparse rows."""
+"""The Gram matrix of sparse rows.
+
+A band of rows is made dense, a few columns at a time so that it stays in the cache, and all the later rows
+are multiplied by it. On n-grams that is quicker than a dense product, and than a sparse one.
+"""
+
+from functools import partial
 
 import numpy as np
-from scipy.linalg.blas import ssyrk
 from scipy.sparse import csr_array
 
 from sociolect.runtime.compiled import kernel
+from sociolect.runtime.shards import in_threads
+from sociolect.vectors.registers import LANES, add_row_product, lane_table
+from sociolect.vectors.weighting import sparse_rows
 
-_DENSE_SHARE = 0.15  # A column that more users than this share is cheaper in a dense product.
-_DENSE_CHUNK = 4096
+_CACHED_COLUMNS = 2048
 
 
 def gram(matrix: csr_array) -> np.ndarray:
     """The dot products between the rows. A row must not repeat an index."""
     upper = np.zeros((matrix.shape[0],) * 2, np.float32)
     add_products(matrix, upper)
-    return upper + np.triu(upper, 1).T
+    return np.triu(upper) + np.triu(upper, 1).T
 
 
-def is_dense(n_entries: np.ndarray, n_rows: int) -> np.ndarray:
-    """Whether columns with so many entries are best multiplied as a dense matrix."""
-    return n_entries > max(_DENSE_SHARE * n_rows, 8)
+def add_products(matrix: csr_array, upper: np.ndarray) -> None:
+    """Add the dot products between the rows to the upper triangle of a float32 matrix. Ignore the lower one."""
+    bounds = np.append(np.arange(0, matrix.shape[1], _CACHED_COLUMNS), matrix.shape[1])
+    add_band = partial(_add_band, *_stacked_parts(matrix, bounds), _CACHED_COLUMNS, upper)
+    list(in_threads(add_band, range(0, len(upper), LANES)))
 
 
-def add_products(matrix: csr_array | np.ndarray, upper: np.ndarray) -> None:
-    """Add the dot products between the rows to the upper triangle of a float32 matrix."""
-    if isinstance(matrix, np.ndarray):
-        ssyrk(1.0, matrix.T, beta=1.0, c=upper.T, trans=True, lower=True, overwrite_c=True)
-        return
-    columns = matrix.tocsc()
-    dense = is_dense(np.diff(columns.indptr), len(upper))
-    _add_sparse_products(
-        matrix.indptr,
-        matrix.indices,
-        matrix.data,
-        columns.indptr,
-        columns.indices,
-        columns.data,
-        dense,
-        upper,
-    )
-    chosen = np.flatnonzero(dense)
-    for start in range(0, len(chosen), _DENSE_CHUNK):
-        add_products(columns[:, chosen[start : start + _DENSE_CHUNK]].toarray(order="C"), upper)
+def split_columns(matrix: csr_array, bounds: np.ndarray) -> list[csr_array]:
+    """The columns between each two of `bounds`, which run from the first column to past the last."""
+    ends, indices, values = _stacked_parts(matrix, bounds)
+    n_rows, parts = matrix.shape[0], []
+    for part, width in enumerate(np.diff(bounds).tolist()):
+        indptr = ends[part * n_rows : (part + 1) * n_rows + 1]
+        entries = slice(indptr[0], indptr[-1])
+        parts.append(sparse_rows(indptr - indptr[0], indices[entries], values[entries], width))
+    return parts
+
+
+def _stacked_parts(matrix: csr_array, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The three arrays of a sparse matrix that has the columns between each two `bounds` one below another."""
+    part_of = np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+    values = matrix.data.astype(np.float32, copy=False)
+    return _sort_by_part(matrix.indptr, matrix.indices, values, part_of, bounds)
 
 
 @kernel
-def _add_sparse_products(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    column_starts: np.ndarray,
-    column_rows: np.ndarray,
-    column_values: np.ndarray,
-    skipped: np.ndarray,
-    upper: np.ndarray,
-) -> None:
-    """Add to the upper triangle the sum over the columns that are not `skipped`."""
-    n = len(indptr) - 1
-    cursors = column_starts[:-1].copy()  # Where the current row stands in each column.
-    for row in range(n):
-        sums = upper[row]
+def _sort_by_part(
+    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, part_of: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n_rows = len(indptr) - 1
+    ends = np.zeros((len(bounds) - 1) * n_rows + 1, np.int64)
+    for row in range(n_rows):
         for k in range(indptr[row], indptr[row + 1]):
-            column = indices[k]
-            if skipped[column]:
-                continue
-            value = values[k]
-            for other in range(np.uint64(cursors[column]), np.uint64(column_starts[column + 1])):
-                sums[np.uint32(column_rows[other])] += value * column_values[other]
-            cursors[column] += 1
+            ends[part_of[indices[k]] * n_rows + row + 1] += 1
+    ends = np.cumsum(ends)
+    cursors, moved_indices, moved_values = ends.copy(), np.empty_like(indices), np.empty_like(values)
+    for row in range(n_rows):
+        for k in range(indptr[row], indptr[row + 1]):
+            part = part_of[indices[k]]
+            at = cursors[part * n_rows + row]
+            moved_indices[at], moved_values[at] = indices[k] - bounds[part], values[k]
+            cursors[part * n_rows + row] = at + 1
+    return ends, moved_indices, moved_values
+
+
+@kernel
+def _add_band(
+    ends: np.ndarray, indices: np.ndarray, values: np.ndarray, part_width: int, upper: np.ndarray, first: int
+) -> None:
+    """Add the products of the band of rows from `first` on with itself and with all later rows."""
+    n_rows = len(upper)
+    height = min(LANES, n_rows - first)
+    band, sums = lane_table(part_width), lane_table(n_rows - first)
+    for top in range(first, len(ends) - 1, n_rows):
+        indptr = ends[top : top + len(sums) + 1]
+        for lane in range(height):
+            for k in range(indptr[lane], indptr[lane + 1]):
+                band[indices[k], lane] = values[k]
+        for row in range(len(sums)):
+            if indptr[row + 1] > indptr[row]:
+                add_row_product(indptr, indices, values, row, band, sums)
+        for lane in range(height):
+            for k in range(indptr[lane], indptr[lane + 1]):
+                band[indices[k], lane] = 0
+    for start in range(0, len(sums), LANES):
+        for lane in range(height):
+            for row in range(start, min(start + LANES, len(sums))):
+                upper[first + lane, first + row] += sums[row, lane]

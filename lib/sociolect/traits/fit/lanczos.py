@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sociolect.runtime.progress import tracked
 from sociolect.traits.fit.solvers import Kernel
 
 _BREAKDOWN = 1e-4  # A new direction this much shorter than its product is rounding error in float32.
@@ -67,7 +68,7 @@ def solve_ridge(kernel: Kernel, regressions: Regressions, penalties: np.ndarray,
     reduced, means = np.zeros((n_columns, rank + 1, rank)), np.zeros((rank, n_columns))
     lengths = np.linalg.norm(regressions.labels, axis=0)
     direction = regressions.labels / lengths.clip(1e-30)
-    for step in range(rank):
+    for step in tracked(range(rank), "solving", rank):
         product = kernel(direction)
         size = np.linalg.norm(product * trains, axis=0)
         means[step] = regressions.training_mean(product)

@@ -3,7 +3,7 @@
 One makes passes over the shards of X. The other sums the Gram matrix X Xᵀ once, and keeps it in memory.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol, TypeAlias
@@ -12,10 +12,11 @@ import numpy as np
 from scipy.linalg.blas import ssymm
 from scipy.sparse import csr_array, vstack
 
-from sociolect.runtime.shards import Shards
+from sociolect.runtime.progress import tracked
+from sociolect.runtime.shards import LocalShards, Shards, write_shards
 from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.linear import CountInput, Input
-from sociolect.vectors.gram import add_products, is_dense
+from sociolect.vectors.gram import add_products, split_columns
 from sociolect.vectors.product import add_transposed, times
 from sociolect.vectors.weighting import presence, sparse_rows
 
@@ -151,11 +152,15 @@ class GramKernel:
     def __init__(self, vectors: Vectors, frequencies: np.ndarray) -> None:
         self._order = np.concatenate(list(vectors.shards.map(lambda shard: shard.positions)))
         self._upper = np.zeros((vectors.n_users, vectors.n_users), np.float32)
-        for number, source in vectors.inputs.items():
-            assert isinstance(source, CountInput)
-            for span, dense in _column_blocks(frequencies[source.weighting.columns], vectors.n_users):
-                parts: list[Matrix] = list(vectors.shards.map(partial(_columns, number, span, dense)))
-                add_products(np.vstack(parts) if dense else vstack(parts, format="csr"), self._upper)
+        bounds = {
+            number: _block_bounds(frequencies[source.weighting.columns]) for number, source in vectors.inputs.items()
+        }
+        blocks: list[LocalShards[csr_array]] = [LocalShards() for each in bounds.values() for _ in each[1:]]
+        for number, pieces in enumerate(vectors.shards.map(partial(_split, bounds))):
+            for block, piece in zip(blocks, pieces, strict=True):
+                write_shards([piece], block.folder, number)
+        for _ in tracked(range(len(blocks)), "comparing the users", len(blocks)):
+            add_products(vstack(list(blocks.pop()), format="csr"), self._upper)
 
     def __call__(self, duals: np.ndarray) -> np.ndarray:
         products = np.empty_like(duals)
@@ -169,20 +174,14 @@ def strips(n_columns: int, widest: int) -> list[slice]:
     return list(map(slice, bounds, bounds[1:]))
 
 
-def _column_blocks(frequencies: np.ndarray, n_users: int) -> Iterator[tuple[slice, bool]]:
-    """Runs of columns that fit in memory, and whether each is dense. The commonest columns come first."""
-    n_dense = int(is_dense(frequencies, n_users).sum())
-    for span in strips(n_dense, _BLOCK_NUMBERS * 2 // n_users):
-        yield span, True
-    numbers = np.cumsum(frequencies[n_dense:], dtype=np.int64) // _BLOCK_NUMBERS
-    for number in np.unique(numbers):
-        start, end = n_dense + np.searchsorted(numbers, [number, number + 1])
-        yield slice(start, end), False
+def _block_bounds(frequencies: np.ndarray) -> np.ndarray:
+    """The bounds of runs of columns that fit in memory, given how many users have each column."""
+    numbers = np.cumsum(frequencies, dtype=np.int64) // _BLOCK_NUMBERS
+    return np.append(np.unique(numbers, return_index=True)[1], len(frequencies))
 
 
-def _columns(number: int, span: slice, dense: bool, shard: VectorShard) -> Matrix:
-    block = csr_array(shard[number][:, span])
-    return block.toarray() if dense else block
+def _split(bounds: dict[int, np.ndarray], shard: VectorShard) -> list[csr_array]:
+    return [piece for number, each in bounds.items() for piece in split_columns(shard[number], each)]
 
 
 def _weighed(inputs: Sequence[Input], part: CorpusPart) -> VectorShard:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
 
 from sociolect.errors import DataError, SettingsError
-from sociolect.runtime.progress import say
+from sociolect.runtime.progress import counted, say, warn
 from sociolect.runtime.shards import LocalShards, Shards
 from sociolect.settings.traits import LearningOptions
 from sociolect.tables import EMBEDDING, OUT_OF_FOLD, SMALLEST_GROUP, Labels, Target
@@ -118,7 +118,7 @@ class Training:
         has_label, room = _has_label(self.own.labels, users), self.options.driver_users
         if (n_labelled := int(has_label.sum())) < FEWEST_USERS:
             self._dropped["too_few_in_language"] += n_labelled
-            self._skip(lang, f"only {n_labelled} labelled users")
+            self._skip(lang, f"only {counted(n_labelled, 'labelled user')}")
             return None
         is_xrce = self.options.recipe == "xrce"
         # Users without a label stay while there is room, so that --targets changes neither features nor folds.
@@ -173,7 +173,7 @@ class Training:
                 values = self._without_small_classes(values, n_own, f"{lang} {target.name}")
             known = values[:n_own][~np.isnan(values[:n_own])]
             if len(known) < FEWEST_USERS:
-                self._skip(f"{lang} {target.name}", f"only {len(known)} labelled users")
+                self._skip(f"{lang} {target.name}", f"only {counted(len(known), 'labelled user')}")
             elif len(np.unique(known)) < 2:
                 self._skip(f"{lang} {target.name}", "only one class or value")
             else:
@@ -184,7 +184,7 @@ class Training:
         codes, sizes = np.unique(values[:n_own][~np.isnan(values[:n_own])], return_counts=True)
         if small := int(sizes[sizes < SMALLEST_GROUP].sum()):
             say(
-                f"{what}: a shareable model leaves out the {small:,} labels of classes under {SMALLEST_GROUP} users"
+                f"{what}: a shareable model leaves out the {counted(small, 'label')} of classes under {SMALLEST_GROUP} users"
             )
         return np.where(np.isin(values, codes[sizes >= SMALLEST_GROUP]), values, np.nan)
 
@@ -199,7 +199,7 @@ class Training:
 
     def _skip(self, what: str, why: str) -> None:
         self._skipped[what] = why
-        say(f"{what}: no model, with {why}")
+        warn(f"{what}: no model, with {why}")
 
     def _result(self, trained: dict[str, tuple[TrainedLanguage, pa.Table]]) -> Trained:
         models = {lang: each.model for lang, (each, _) in trained.items()}

@@ -60,7 +60,7 @@ def write_model(
     spark, vectors = data.rows.sparkSession, None
     if embeddings and settings.recipe == "fused":
         vectors = _downloaded(of_labelled_users(embeddings.rows, labels))
-    elif embeddings:
+    elif embeddings and isinstance(settings, TrainSettings):
         say("the model records its encoder; only --recipe fused learns from embeddings")
 
     with ExitStack() as cleanup, configured(spark, ONE_ROW_BATCHES):
