@@ -15,8 +15,8 @@ PAGE = """# Accuracy
 
 How well the default recipe predicts, and whether its verdicts, probabilities and intervals can be believed. `make accuracy` generates
 this page. Every model has default settings unless a flag is shown, and the recipe was chosen by cross-validation on the training sets.
-The corpora are PAN 2015 (Rangel, Celli, Rosso, Potthast, Stein and Daelemans), PAN 2017 English (Rangel, Rosso, Potthast and Stein)
-and the Blog Authorship Corpus (Schler, Koppel, Argamon and Pennebaker). The [XRCE recipe](xrce.md), the [encoders](embeddings.md) and
+The corpora are PAN 2015 (Rangel, Celli, Rosso, Potthast, Stein and Daelemans), PAN 2017 English (Rangel, Rosso, Potthast and Stein),
+PAN 2019 Spanish (Rangel and Rosso) and the Blog Authorship Corpus (Schler, Koppel, Argamon and Pennebaker). The [XRCE recipe](xrce.md), the [encoders](embeddings.md) and
 [population estimates](estimates.md) have their own pages.
 
 ## PAN 2017
@@ -35,6 +35,13 @@ A sample of the corpus has 6,000 training and 1,500 test authors, each cut to ab
 {blogs}
 On the test set, gender has an accuracy of {blog_test[0]:.3f}, and age has r = {blog_test[1]:.3f} and a mean absolute error of {blog_test[2]:.2f} years.
 From the youngest quarter of predictions to the oldest, the 90% intervals cover {coverage} of the ages.
+
+## Bots
+
+PAN 2019's Spanish accounts are clustered into {bots[families]} families by their words (average linkage, at a tf-idf cosine of 0.12), and the
+families dealt into five parts. Each part is scored by a model of the other four. On those {bots[users]:,} accounts of unseen families, bots are
+told from people with an accuracy of {bots[accuracy]:.3f} and a calibration error of {bots[ece]:.3f}. The models' own cross-validation says {bots[cv]:.3f},
+since `--group auto` keeps only near duplicates and small circles together. For a figure that holds on new families, name them with `--group`.
 
 ## PAN 2015
 
@@ -151,5 +158,7 @@ def trust_figures():
 
 if __name__ == "__main__":
     (DOCS / "accuracy.md").write_text(
-        PAGE.format(**pan17_tables(), **blog_tables(), **pan15_tables(), **trust_figures())
+        PAGE.format(
+            **pan17_tables(), **blog_tables(), **pan15_tables(), **trust_figures(), bots=measured("bots")
+        )
     )

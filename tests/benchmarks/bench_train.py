@@ -89,7 +89,9 @@ def spliced_users(name, n_users, n_posts):
 
 def spliced_bloggers(n_users=11_000, n_words=100_000_000):
     """Users whose posts are spliced from those of real bloggers of the same gender and age."""
-    labels = pd.read_csv(corpora() / "blogs/train-labels.csv", dtype={"user_id": str})[["user_id", "gender", "age"]]
+    labels = pd.read_csv(corpora() / "blogs/train-labels.csv", dtype={"user_id": str})[
+        ["user_id", "gender", "age"]
+    ]
     labels["kind"] = labels.groupby(["gender", "age"]).ngroup()
     theirs = labels.sample(n_users, replace=True, random_state=0).assign(user_id=np.arange(n_users))
     pool = inputs.blogs().merge(labels)
@@ -107,7 +109,12 @@ def blogs():
     training = seconds(lambda: train("timed-blogs", data))
     scoring = seconds(lambda: score("timed-blogs", data["posts"]))
     words = pd.read_parquet(WORK / "timed-blogs" / "profiles", columns=["n_words"]).n_words
-    row = [f"{words.sum():,} words by {len(words):,} users", f"{training:.0f}", f"{scoring:.0f}", f"{training / scoring:.1f}"]
+    row = [
+        f"{words.sum():,} words by {len(words):,} users",
+        f"{training:.0f}",
+        f"{scoring:.0f}",
+        f"{training / scoring:.1f}",
+    ]
     print(markdown(["Spliced from the blogs", "`train`, s", "`score`, s", "Ratio"], [row]))
 
 

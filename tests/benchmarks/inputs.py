@@ -78,4 +78,6 @@ def as_saved(name, posts):
 
 def shuffled(name, posts):
     """The posts in random order, under ids that no model was trained on."""
-    return as_saved(f"shuffled-{name}", posts.assign(user_id="new " + posts.user_id).sample(frac=1, random_state=0))
+    return as_saved(
+        f"shuffled-{name}", posts.assign(user_id="new " + posts.user_id).sample(frac=1, random_state=0)
+    )

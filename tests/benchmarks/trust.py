@@ -10,12 +10,16 @@ import sys
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 
 from sociolect.inputs.local import read_local_posts
 from sociolect.settings.inputs import PostsOptions
 from sociolect.tables import PAN_TRAITS
 from sociolect.traits.assess.evaluation import compare
+from sociolect.traits.assess.folds import assign_folds
 from tests.benchmarks.experiments import LANGUAGES
 from tests.benchmarks.harness import WORK, corpora
 from tests.traits.harness import figures_of, probability, scored, trained
@@ -105,6 +109,40 @@ def blogs():
     }
 
 
+def unseen_families():
+    """PAN 2019's Spanish accounts, and a fold for each that keeps families of alike accounts whole.
+
+    A family's tf-idf vectors of words have a mean cosine of at least 0.12 (average linkage).
+    """
+    posts, labels = corpus("pan19-es")
+    texts = posts.groupby("user_id").text.agg("\n".join)[labels.user_id]
+    vectors = TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(texts)
+    distances = squareform((1 - (vectors @ vectors.T).toarray()).clip(0), checks=False)
+    families = fcluster(linkage(distances, "average"), 1 - 0.12, "distance")
+    return posts, labels[["user_id", "kind"]], families, assign_folds(families, 5, 0)
+
+
+def bots():
+    """Each fold of families is scored by a model that was trained, with default settings, on the others."""
+    posts, labels, families, folds = unseen_families()
+    parts, foretold = [], []
+    for fold in range(5):
+        model = trained(posts, labels[folds != fold], lang="es")
+        parts.append(
+            scored(posts[posts.user_id.isin(labels.user_id[folds == fold])], model, lang="es", min_words=1)
+        )
+        foretold.append(figures_of(model)["kind"].headline.value)
+    profiles = pd.concat(parts).query("status == 'scored'")
+    right = hits(profiles, labels, "kind")
+    return {
+        "users": len(profiles),
+        "families": len(set(families)),
+        "accuracy": right.mean(),
+        "ece": calibration_error(profiles.kind_confidence, right),
+        "cv": np.mean(foretold),
+    }
+
+
 def memorising():
     """Gender and four random labels, on three samples of 1,000 PAN 2017 users."""
     (posts, everyone), (unseen, truth), rows = corpus("pan17-en"), corpus("pan17-en", "test"), []
@@ -157,7 +195,7 @@ def false_alarms():
     return results
 
 
-PARTS = {part.__name__: part for part in (false_alarms, rare_class, memorising, pan15, pan17, blogs)}
+PARTS = {part.__name__: part for part in (false_alarms, rare_class, memorising, pan15, pan17, blogs, bots)}
 
 
 def measured(name):

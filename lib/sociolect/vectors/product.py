@@ -33,6 +33,14 @@ def add_transposed(vectors: csr_array | np.ndarray, dense: np.ndarray, sums: np.
 
 
 @kernel
+def add_moments(indices: np.ndarray, values: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
+    """Add the entries of a sparse matrix, and their squares, to those of their columns."""
+    for k in range(len(indices)):
+        sums[np.uint32(indices[k])] += values[k]
+        squares[np.uint32(indices[k])] += values[k] * values[k]
+
+
+@kernel
 def _add_transposed(
     indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, dense: np.ndarray, sums: np.ndarray
 ) -> None:

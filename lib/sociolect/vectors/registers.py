@@ -36,7 +36,9 @@ def add_row_product(typing, indptr, indices, values, row, table, sums):  # type:
             return context.cast(builder, value, signature.args[number].dtype, numba.intp)
 
         def lanes_of(number: int, position: Any) -> Any:
-            return builder.bitcast(address(number, builder.mul(position, position.type(LANES))), lanes.as_pointer())
+            return builder.bitcast(
+                address(number, builder.mul(position, position.type(LANES))), lanes.as_pointer()
+            )
 
         lanes, at = ir.VectorType(ir.FloatType(), LANES), arguments[3]
         first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
@@ -45,7 +47,9 @@ def add_row_product(typing, indptr, indices, values, row, table, sums):  # type:
         with cgutils.for_range(builder, end, start=start) as loop:
             value = builder.insert_element(lanes(None), builder.load(address(2, loop.index)), at.type(0))
             factors = builder.shuffle_vector(value, value, first_lane)
-            products = builder.fmul(factors, builder.load(lanes_of(4, index(1, loop.index)), align=4), flags=["contract"])
+            products = builder.fmul(
+                factors, builder.load(lanes_of(4, index(1, loop.index)), align=4), flags=["contract"]
+            )
             builder.store(builder.fadd(builder.load(total), products, flags=["contract"]), total)
         builder.store(builder.load(total), lanes_of(5, at), align=4)
 

@@ -17,7 +17,7 @@ from sociolect.runtime.shards import LocalShards, Shards, write_shards
 from sociolect.traits.fit.corpus import Corpus, CorpusPart
 from sociolect.traits.linear import CountInput, Input
 from sociolect.vectors.gram import add_products, split_columns
-from sociolect.vectors.product import add_transposed, times
+from sociolect.vectors.product import add_moments, add_transposed, times
 from sociolect.vectors.weighting import presence, sparse_rows
 
 _STRIP_NUMBERS = 24_000_000  # In a matrix of features x columns, which each task and thread holds.
@@ -153,7 +153,8 @@ class GramKernel:
         self._order = np.concatenate(list(vectors.shards.map(lambda shard: shard.positions)))
         self._upper = np.zeros((vectors.n_users, vectors.n_users), np.float32)
         bounds = {
-            number: _block_bounds(frequencies[source.weighting.columns]) for number, source in vectors.inputs.items()
+            number: _block_bounds(frequencies[source.weighting.columns])
+            for number, source in vectors.inputs.items()
         }
         blocks: list[LocalShards[csr_array]] = [LocalShards() for each in bounds.values() for _ in each[1:]]
         for number, pieces in enumerate(vectors.shards.map(partial(_split, bounds))):
@@ -222,5 +223,4 @@ def _add_moments(spans: dict[int, slice], shard: VectorShard, sums: np.ndarray) 
         if isinstance(block, np.ndarray):
             sums[:, span] += [block.sum(axis=0), np.square(block).sum(axis=0)]
         else:
-            np.add.at(sums[0, span], block.indices, block.data)
-            np.add.at(sums[1, span], block.indices, np.square(block.data))
+            add_moments(block.indices, block.data, sums[0, span], sums[1, span])

@@ -183,9 +183,8 @@ class Training:
     def _without_small_classes(self, values: np.ndarray, n_own: int, what: str) -> np.ndarray:
         codes, sizes = np.unique(values[:n_own][~np.isnan(values[:n_own])], return_counts=True)
         if small := int(sizes[sizes < SMALLEST_GROUP].sum()):
-            say(
-                f"{what}: a shareable model leaves out the {counted(small, 'label')} of classes under {SMALLEST_GROUP} users"
-            )
+            left_out = counted(small, "label")
+            say(f"{what}: a shareable model leaves out {left_out} of classes under {SMALLEST_GROUP} users")
         return np.where(np.isin(values, codes[sizes >= SMALLEST_GROUP]), values, np.nan)
 
     def _embeddings_of(self, users: pa.Table) -> np.ndarray | None:
