@@ -50,7 +50,7 @@ FEATURES = pa.schema(
         N_POSTS,
         N_WORDS,
         column("indices", pa.list_(pa.int32()), "The hashed features that occur, ascending"),
-        column("values", pa.list_(pa.float32()), "How often each occurs; the last 34 of the default recipe measure how posts vary"),
+        column("values", pa.list_(pa.float32()), "How often each occurs, or a measure of how the posts vary"),
         column("excerpt_words", pa.int64(), "Words in a few of the user's posts, kept for calibration"),
         column("excerpt_indices", pa.list_(pa.int32()), "The features of those posts"),
         column("excerpt_values", pa.list_(pa.float32()), "Their counts"),

@@ -1,4 +1,4 @@
-"""`score` against the usual Spark pipelines, and how it scales.
+"""`score` against the usual scikit-learn UDF, and how it scales.
 
 python -m tests.benchmarks.bench_score [peers] [scale]
 """
@@ -6,12 +6,11 @@ python -m tests.benchmarks.bench_score [peers] [scale]
 import os
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
-from pyspark.ml import Pipeline
-from pyspark.ml.feature import HashingTF, NGram, RegexTokenizer
 from pyspark.sql import functions as F
 
 import sociolect
@@ -52,21 +51,6 @@ def hashing_vectorizer(posts):
     documents.repartition(CORES).mapInPandas(scored, "user_id string, score float").write.parquet(fresh_out())
 
 
-def mllib(posts):
-    """The same n-grams, hashed and no more: no weights are applied."""
-    documents = posts.groupBy("user_id").agg(F.concat_ws("\n", F.collect_list("text")).alias("text"))
-    stages = [
-        RegexTokenizer(inputCol="text", outputCol="words", pattern=r"\w+|\S", gaps=False),
-        RegexTokenizer(inputCol="text", outputCol="characters", pattern="", toLowercase=False),
-        NGram(n=2, inputCol="words", outputCol="grams1"),
-        *(NGram(n=n, inputCol="characters", outputCol=f"grams{n}") for n in range(2, 6)),
-    ]
-    grams = Pipeline(stages=stages).fit(documents).transform(documents.repartition(CORES))
-    terms = grams.select("user_id", F.concat("words", *(f"grams{n}" for n in range(1, 6))).alias("terms"))
-    hashed = HashingTF(inputCol="terms", outputCol="counts", numFeatures=2**21).transform(terms)
-    hashed.select("user_id", "counts").write.format("noop").mode("overwrite").save()
-
-
 def handing_over(posts):
     """Spark merely reading, grouping and handing the text to Python."""
 
@@ -82,43 +66,22 @@ def rows_in(folder):
 
 
 def peers(spark):
-    cases = {
-        "Real tweets": inputs.as_saved("tweets", inputs.tweets()),
-        "Real Reddit posts": inputs.as_saved("reddit", inputs.reddit()),
-        "Spliced tweets": inputs.even(1_500_000),
-    }
+    """Each side gets all the posts, and the better of two tries."""
+    cases = {"Tweets": inputs.tweets, "Reddit posts": inputs.reddit, "Blog posts": inputs.blogs}
+    few = inputs.shuffled("few", inputs.tweets()[:20_000])
+    score(few)
+    hashing_vectorizer(spark.read.parquet(str(few)))
     rows = []
-    for name, folder in cases.items():
+    for name, make_posts in cases.items():
+        folder = inputs.shuffled(make_posts.__name__, make_posts())
         total, posts = rows_in(folder), spark.read.parquet(str(folder))
-        # The slow peers get a sample of the users, already apart, and are rated by the posts in it.
-        sample = WORK / "sample"
-        posts.where(F.hash("user_id") % 100 == 0).write.mode("overwrite").parquet(str(sample))
-        for warm_up in (hashing_vectorizer, mllib):
-            warm_up(spark.read.parquet(str(sample)))
-        share = 100_000 / total / (3 if "Reddit" in name else 1)
-        posts.where(F.abs(F.xxhash64("user_id")) % 1000 < 1000 * share).write.mode("overwrite").parquet(
-            str(sample)
-        )
-        some = spark.read.parquet(str(sample))
-        ours = total / seconds(lambda folder=folder: score(folder), 3)
-        limit = total / seconds(lambda posts=posts: handing_over(posts), 3)
-        slow = [
-            rows_in(sample) / seconds(lambda peer=peer, some=some: peer(some))
-            for peer in (hashing_vectorizer, mllib)
-        ]
-        cells = [f"{rate:,.0f} ({ours / rate:.1f}x)" for rate in slow]
+        sides = (partial(score, folder), partial(hashing_vectorizer, posts), partial(handing_over, posts))
+        ours, peer, limit = (total / seconds(side, 2) for side in sides)
         rows.append(
-            [name, f"{total:,}", f"{ours:,.0f}", *cells, f"{limit:,.0f} ({limit / ours:.1f} times ours)"]
+            [name, *(f"{each:,.0f}" for each in (total, ours, peer)), f"{ours / peer:.1f}", f"{limit:,.0f}"]
         )
-    header = [
-        "Posts/s",
-        "Posts",
-        "`score`",
-        "`HashingVectorizer` in a pandas UDF",
-        "MLlib",
-        "Handing over only",
-    ]
-    print(markdown(header, rows))
+    rates = ["`score`, posts/s", "`HashingVectorizer` in a pandas UDF, posts/s", "Times as fast"]
+    print(markdown(["Shuffled", "Posts", *rates, "Spark only handing the text to Python, posts/s"], rows))
 
 
 def pin(cores):
@@ -149,13 +112,6 @@ def scale(spark):
     pin(cores)
     rows.append(["1M posts, 100 a user, on one core", f"{alone:.1f}", f"{alone / times[0]:.2f}", None])
     print(markdown(["`score`", "Seconds", "Against the first row", "A Python worker's peak MiB"], rows))
-
-    rate = 10 * million / times[-1] / CORES
-    print(f"A projection from the 10M row's {rate:,.0f} posts/s a core, for executors of 4 cores:\n")
-    sizes = [("100M", 10**8, 2), ("100M", 10**8, 8), ("1B", 10**9, 8), ("1B", 10**9, 32)]
-    memory = 4 + np.ceil(4 * peaks["worker"] / 1024)
-    rows = [[name, n, f"{memory:.0f}", f"{posts / rate / 4 / n / 3600:.2f}"] for name, posts, n in sizes]
-    print(markdown(["Tweets to score", "Executors", "GiB each (4 of them heap)", "Hours"], rows))
 
 
 def main():

@@ -2,7 +2,7 @@
 
 from pyspark.sql import SparkSession
 
-from sociolect.analysis.spark.scoring_job import warn_if_unlike_training
+from sociolect.analysis.spark.scoring_job import likeness_check
 from sociolect.encoder.spark.stored import open_embeddings
 from sociolect.inputs.spark.posts import load_posts
 from sociolect.planning.spark.forecast import Forecast
@@ -20,8 +20,8 @@ def score(spark: SparkSession, settings: ScoreSettings, draft: Draft) -> None:
     """Write the profiles table."""
     model = open_model(spark, settings.model)
     embeddings = open_embeddings(spark, settings.embeddings) if settings.embeddings else None
-    write_profiles(load_posts(spark, settings, draft), model, embeddings, settings, settings.lang, draft)
-    warn_if_unlike_training(model, draft)
+    posts = load_posts(spark, settings, draft)
+    write_profiles(posts, model, embeddings, settings, settings.lang, draft, likeness_check(model))
 
 
 def dry_run(spark: SparkSession, settings: ScoreSettings, forecast: Forecast) -> None:

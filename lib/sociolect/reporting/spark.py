@@ -10,7 +10,7 @@ from sociolect.inputs.spark.labels import of_users
 from sociolect.reporting.card import model_card, summary_lines
 from sociolect.reporting.page import Findings, UserCount, render_page
 from sociolect.runtime.parquet import read_table
-from sociolect.runtime.progress import say
+from sociolect.runtime.progress import warn
 from sociolect.runtime.publishing import Draft, RunRecord
 from sociolect.runtime.storage import Place
 from sociolect.tables import PROFILES_OF_ANY_FORMAT, Labels

@@ -17,7 +17,7 @@ AHEAD = 32
 """How many turns of a loop early to `prefetch`."""
 
 # Declares a loop written in LLVM's own terms. Its callers do not pass its first argument.
-intrinsic = cast(Callable[..., Callable[..., None]], numba.extending.intrinsic)
+intrinsic = cast(Callable[..., Callable[..., Any]], numba.extending.intrinsic)
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -50,6 +50,12 @@ def prefetch(typing, array, at):  # type: ignore[no-untyped-def]  # noqa: ANN001
         builder.call(function, [address, flag(0), flag(3), flag(1)])  # To read, into every level, as data.
 
     return numba.void(array, numba.intp), generate
+
+
+@intrinsic
+def count_ones(typing, bits):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    """How many of an integer's bits are set."""
+    return bits(bits), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 def string_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:

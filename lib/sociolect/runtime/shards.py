@@ -104,7 +104,7 @@ def write_shards(shards: Iterable[Any], folder: Path, partition: int = 0) -> Non
 
 def _dump(shard: Any, path: Path) -> None:
     """Write a shard's large arrays as they are, then a pickle of the rest, and last where that starts."""
-    spans = []
+    spans: list[slice] = []
 
     def stays_in_pickle(array: pickle.PickleBuffer) -> bool:
         if array.raw().nbytes < _LEAST_MAPPED_BYTES:

@@ -11,10 +11,11 @@ from scipy.sparse import csr_array
 
 from sociolect.runtime.compiled import kernel
 from sociolect.runtime.shards import in_threads
-from sociolect.vectors.registers import LANES, add_row_product, lane_table
+from sociolect.vectors.registers import MOST_LANES, add_row_product, aligned_zeros, lanes
 from sociolect.vectors.weighting import sparse_rows
 
 _CACHED_COLUMNS = 2048
+_BAND = lanes(MOST_LANES)
 
 
 def gram(matrix: csr_array) -> np.ndarray:
@@ -28,7 +29,7 @@ def add_products(matrix: csr_array, upper: np.ndarray) -> None:
     """Add the dot products between the rows to the upper triangle of a float32 matrix. Ignore the lower one."""
     bounds = np.append(np.arange(0, matrix.shape[1], _CACHED_COLUMNS), matrix.shape[1])
     add_band = partial(_add_band, *_stacked_parts(matrix, bounds), _CACHED_COLUMNS, upper)
-    list(in_threads(add_band, range(0, len(upper), LANES)))
+    list(in_threads(add_band, range(0, len(upper), MOST_LANES)))
 
 
 def split_columns(matrix: csr_array, bounds: np.ndarray) -> list[csr_array]:
@@ -75,8 +76,8 @@ def _add_band(
 ) -> None:
     """Add the products of the band of rows from `first` on with itself and with all later rows."""
     n_rows = len(upper)
-    height = min(LANES, n_rows - first)
-    band, sums = lane_table(part_width), lane_table(n_rows - first)
+    height = min(MOST_LANES, n_rows - first)
+    band, sums = aligned_zeros(part_width, MOST_LANES), aligned_zeros(n_rows - first, MOST_LANES)
     for top in range(first, len(ends) - 1, n_rows):
         indptr = ends[top : top + len(sums) + 1]
         for lane in range(height):
@@ -84,11 +85,11 @@ def _add_band(
                 band[indices[k], lane] = values[k]
         for row in range(len(sums)):
             if indptr[row + 1] > indptr[row]:
-                add_row_product(indptr, indices, values, row, band, sums)
+                add_row_product(indptr, indices, values, row, band, 0, sums, _BAND)
         for lane in range(height):
             for k in range(indptr[lane], indptr[lane + 1]):
                 band[indices[k], lane] = 0
-    for start in range(0, len(sums), LANES):
+    for start in range(0, len(sums), MOST_LANES):
         for lane in range(height):
-            for row in range(start, min(start + LANES, len(sums))):
+            for row in range(start, min(start + MOST_LANES, len(sums))):
                 upper[first + lane, first + row] += sums[row, lane]

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from sociolect.runtime.compiled import kernel
+from sociolect.runtime.compiled import count_ones, kernel
 
 Counting = Literal["absolute", "log", "binary"]
 Norm = Literal["none", "sum", "length"]
@@ -32,16 +32,22 @@ class Weighting:
     def apply(self, counts: csr_array) -> csr_array:
         """Weigh `counts`, in whose rows the entries from `start` to `end` must be adjacent."""
         flags = (self.counting == "log", self.counting == "binary", self.norm == "sum", self.norm == "length")
-        rows = _weigh(
-            counts.indptr, counts.indices, counts.data, self.start, self._slots, self.scales, *flags
-        )
+        span = (self.start, self.end)
+        rows = _weigh(counts.indptr, counts.indices, counts.data, *span, *self._lookup, self.scales, *flags)
         return sparse_rows(*rows, len(self.columns))
 
     @cached_property
-    def _slots(self) -> np.ndarray:
-        slots = np.full(self.end - self.start + 1, len(self.columns), np.uint32)
-        slots[self.columns - self.start] = np.arange(len(self.columns))
-        return slots
+    def _lookup(self) -> tuple[np.ndarray, np.ndarray]:
+        """Finds a column's place in the vector with a sixteenth of a table's memory, and so from the cache.
+
+        For each 32 columns, a number has a bit for each that is kept, and above those the count of the kept
+        columns before. That gives a kept column's rank. The second array has each rank's place.
+        """
+        words, bits = np.divmod(self.columns - self.start, 32)
+        n_words = (self.end - self.start) // 32 + 1
+        kept, sizes = np.bincount(words, 2.0**bits, n_words), np.bincount(words, minlength=n_words)
+        ranks = (np.cumsum(sizes) - sizes).astype(np.uint64) << np.uint64(32) | kept.astype(np.uint64)
+        return ranks, np.append(np.argsort(self.columns), len(self.columns)).astype(np.int32)
 
 
 def fit_tfidf(
@@ -81,11 +87,22 @@ def sparse_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, n_c
 
 
 @kernel
+def _rank(ranks: np.ndarray, column: np.uint64, pruned: int) -> int:
+    """How many kept columns come before this one, or `pruned` if it is not kept: see `Weighting._lookup`."""
+    word = ranks[min(column >> np.uint64(5), np.uint64(len(ranks) - 1))]
+    bit = np.uint64(1) << (column & np.uint64(31))
+    rank = np.int64((word >> np.uint64(32)) + count_ones(word & (bit - np.uint64(1))))
+    return pruned + (rank - pruned) * ((word & bit) != 0)
+
+
+@kernel
 def _weigh(
     indptr: np.ndarray,
     indices: np.ndarray,
     counts: np.ndarray,
     start: int,
+    end: int,
+    ranks: np.ndarray,
     slots: np.ndarray,
     scales: np.ndarray,
     log: bool,
@@ -95,15 +112,17 @@ def _weigh(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ends = np.zeros(len(indptr), np.int64)
     kept, values = np.empty(len(indices) + 1, np.int32), np.empty(len(indices) + 1, np.float32)
-    n, pruned, outside = 0, len(scales) - 1, np.uint32(len(slots) - 1)
+    n, pruned = 0, len(scales) - 1
     for row in range(len(indptr) - 1):
         columns = indices[indptr[row] : indptr[row + 1]]
-        first, last = np.searchsorted(columns, start), np.searchsorted(columns, start + outside)
+        first, last = np.searchsorted(columns, start), np.searchsorted(columns, end)
         columns, row_counts = columns[first:last], counts[indptr[row] + first : indptr[row] + last]
         row_slots, row_values = kept[n : n + len(columns)], values[n : n + len(columns)]
         # Each lookup has a loop to itself, so that the processor can wait for many cache misses at once.
         for k in range(len(columns)):
-            row_slots[k] = slots[min(np.uint32(columns[k] - start), outside)]
+            row_slots[k] = _rank(ranks, np.uint64(columns[k] - start), pruned)
+        for k in range(len(columns)):
+            row_slots[k] = slots[np.uint32(row_slots[k])]
         for k in range(len(columns)):
             row_values[k] = scales[np.uint32(row_slots[k])]
         total = 0.0

@@ -67,7 +67,7 @@ def test_bots_are_told_by_how_little_their_posts_vary(tmp_path):
     posts, labels = accounts(400, seed=1)
     assert (model.score(posts, lang="en").merge(labels, on="user_id").eval("kind_x == kind_y")).mean() > 0.93
     parts = model.explain(posts, user_id="1-0", lang="en").query("`class` == 'bot' and feature.isna()")
-    assert parts.set_index("family").contribution.idxmax() == "variation"
+    assert parts.set_index("family").contribution.drop("baseline").idxmax() == "variation"
 
 
 def test_families_of_alike_accounts_do_not_make_noise_look_like_variation():

@@ -1,10 +1,46 @@
 """What the terminal says of users who are unlike the training users."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from sociolect.analysis.estimates.intervals import EstimateStatus
+from sociolect.analysis.estimates.plan import ESTIMATES, EstimatePlan
+from sociolect.analysis.estimates.sums import SUMS, as_floats, key_names, sum_profiles
+from sociolect.analysis.estimates.table import estimate_sorted
+from sociolect.runtime.progress import warn
 from sociolect.traits.assess.drift import drift_limit, is_unlike_training
+
+_KEY = "estimates"
+
+
+@dataclass(frozen=True)
+class LikenessCheck:
+    """Warns of users who are unlike the training users, from sums that the scoring pass keeps."""
+
+    plan: EstimatePlan
+    """By `lang`."""
+
+    def sums(self, profiles: pa.RecordBatch) -> dict[Any, Any]:
+        [key] = key_names(self.plan)
+        needed = profiles.select(self.plan.columns).append_column(key, profiles["lang"])
+        return {
+            (_KEY, lang): sums
+            for batch in sum_profiles(self.plan, [needed])
+            for lang, sums in zip(batch[key].to_pylist(), as_floats(batch), strict=True)
+        }
+
+    def conclude(self, totals: Mapping[Any, Any], drift: Mapping[str, Mapping[str, float]]) -> None:
+        [key] = key_names(self.plan)
+        summed = pa.record_batch({key: list(drift), SUMS.name: [totals[_KEY, lang] for lang in drift]})
+        batches = estimate_sorted(self.plan, [summed])
+        rows = (
+            row for batch in batches for row in batch.rename_columns(["lang", *ESTIMATES.names]).to_pylist()
+        )
+        if line := unlike_training_line(rows, drift):
+            warn(line)
 
 
 def unlike_training_line(

@@ -7,12 +7,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sociolect.analysis.estimates.plan import make_plan
-from sociolect.analysis.estimates.unlike import unlike_training_line
+from sociolect.analysis.estimates.unlike import LikenessCheck
 from sociolect.analysis.spark.estimates import estimate_frame
 from sociolect.inputs.spark.labels import load_labels
-from sociolect.runtime.parquet import read_table
-from sociolect.runtime.progress import say
-from sociolect.runtime.publishing import Draft, RunRecord, read_record
+from sociolect.runtime.publishing import RunRecord, read_record
 from sociolect.runtime.storage import Place, locate
 from sociolect.settings.inputs import LabelsOptions
 from sociolect.tables import Labels, Status
@@ -46,12 +44,7 @@ def estimates_by_language(
     return [row.asDict() for row in estimate_frame(scored, plan).collect()]
 
 
-def warn_if_unlike_training(model: StoredModel, draft: Draft) -> None:
-    """Once a draft of profiles is written and checked, say whether its users are unlike the training users."""
-
-    def check() -> None:
-        drift, profiles = draft.record["drift"], read_table(draft.folder, [], "profiles")
-        if line := unlike_training_line(estimates_by_language(profiles, model, drift), drift):
-            say(line)
-
-    draft.checks.append(check)
+def likeness_check(model: StoredModel) -> LikenessCheck:
+    return LikenessCheck(
+        make_plan(model.manifest, load_models(model.folder, model.manifest.model_id), ["lang"])
+    )

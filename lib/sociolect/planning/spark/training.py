@@ -15,7 +15,7 @@ from sociolect.runtime.progress import counted
 from sociolect.settings.run import RunSettings
 from sociolect.settings.traits import TrainSettings
 from sociolect.tables import Labels
-from sociolect.traits.fit.plan import _n_folds as n_folds
+from sociolect.traits.fit.plan import count_folds
 from sociolect.traits.fit.training import FEWEST_USERS
 from sociolect.traits.spark.stored import StoredModel, open_model
 from sociolect.traits.spark.training import TrainingData, write_model
@@ -42,7 +42,7 @@ def time_training(
     found.sort(key=lambda user_id: hashlib.sha256(user_id.encode()).digest())
     is_xrce = settings.recipe == "xrce"
     n_users = min(len(found), settings.driver_users) if is_xrce else len(found)
-    pinned = {"folds": settings.folds or n_folds(n_users, settings)}
+    pinned = {"folds": settings.folds or count_folds(n_users, settings)}
     if n_users > settings.driver_users:
         pinned["driver_users"] = FEWEST_USERS
     pinned_settings, drafts = settings.model_copy(update=pinned), []

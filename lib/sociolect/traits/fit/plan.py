@@ -35,7 +35,7 @@ def make_plan(
     groups = np.arange(n_own) if given_groups is None else given_groups
     if options.group == "auto":
         groups = find_groups(_signatures(corpus, frequencies))
-    folds = assign_folds(groups, _n_folds(n_own, options), options.seed)
+    folds = assign_folds(groups, count_folds(n_own, options), options.seed)
 
     # A translation of a tested author is left out together with that author.
     originals = corpus.roster.own.get_indexer(corpus.roster.translated)
@@ -62,7 +62,7 @@ def check_plan(plan: TrainingPlan, labels: TargetLabels, group: str) -> None:
         )
 
 
-def _n_folds(n_users: int, options: LearningOptions) -> int:
+def count_folds(n_users: int, options: LearningOptions) -> int:
     if options.folds:
         return n_users if options.folds == "loo" else options.folds
     if options.bags and options.recipe != "xrce":

@@ -18,7 +18,7 @@ from sociolect.traits.compatibility import check_encoder, has_other_ids
 from sociolect.traits.features.featuriser import Featuriser, recorded_featuriser
 from sociolect.traits.profiles import Scoring, measure_drift
 from sociolect.traits.spark.pan import check_pan_targets, write_pan_answers
-from sociolect.traits.spark.scoring import ModelRef, partial_scores, score_users
+from sociolect.traits.spark.scoring import ModelRef, ProfileCheck, partial_scores, score_users
 from sociolect.traits.spark.stored import StoredModel
 from sociolect.traits.storage.weights import load_models
 from sociolect.xrce.spark.annotators import with_annotator
@@ -31,6 +31,7 @@ def write_profiles(
     settings: ScoringOptions,
     lang: str | None,
     draft: Draft,
+    check: ProfileCheck | None = None,
 ) -> None:
     """Fill the draft with the profiles table. Without a model, it only describes the users."""
     if stored:
@@ -46,8 +47,8 @@ def write_profiles(
     totals = Totals(posts.sparkSession, draft.folder)
     with draft.step("scoring users"):
         vectors = embeddings.rows if embeddings else None
-        write_table(score_users(posts, model, vectors, scoring, totals), draft.folder)
-    draft.checks.append(lambda: _conclude(totals.result(), settings, stored, draft))
+        write_table(score_users(posts, model, vectors, scoring, totals, check=check), draft.folder)
+    draft.checks.append(lambda: _conclude(totals.result(), settings, stored, draft, check))
     if settings.pan_answers:
         write_pan_answers(draft.folder)
 
@@ -92,7 +93,11 @@ def _other_ids(stored: StoredModel | None, id_key: str | None) -> bool:
 
 
 def _conclude(
-    totals: dict[tuple[str, str], Any], settings: ScoringOptions, stored: StoredModel | None, draft: Draft
+    totals: dict[tuple[str, str], Any],
+    settings: ScoringOptions,
+    stored: StoredModel | None,
+    draft: Draft,
+    check: ProfileCheck | None,
 ) -> None:
     """Record what the tasks counted, and apply the gates."""
     users = {status.value: totals.get(("users", status), 0) for status in Status}
@@ -115,6 +120,8 @@ def _conclude(
         for lang, figures in manifest.figures.items()
     }
     draft.record |= {"model_id": manifest.model_id, "beats_baseline": beats, "drift": drift}
+    if check:
+        check.conclude(totals, drift)
 
 
 def _apply_gates(

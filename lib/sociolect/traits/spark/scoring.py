@@ -1,7 +1,8 @@
 """Scoring users on the executors."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -31,6 +32,14 @@ class ModelRef:
         return load_models(self.folder.path, self.model_id) if self.folder else {}
 
 
+class ProfileCheck(Protocol):
+    """A check of all the profiles that needs only sums over them, and so no pass of its own."""
+
+    def sums(self, profiles: pa.RecordBatch) -> dict[Any, Any]: ...
+
+    def conclude(self, totals: Mapping[Any, Any], drift: Mapping[str, Mapping[str, float]]) -> None: ...
+
+
 def score_users(
     posts: DataFrame,
     model: ModelRef,
@@ -38,6 +47,7 @@ def score_users(
     scoring: Scoring,
     totals: Totals | None = None,
     class_values: ClassValues | None = None,
+    check: ProfileCheck | None = None,
 ) -> DataFrame:
     """Predict every user's traits, lazily: one row a user, in the profiles schema.
 
@@ -47,7 +57,10 @@ def score_users(
     schema = as_labelled(profiles_schema(model.targets).empty_table(), values).schema
 
     def finish(scored: pa.RecordBatch) -> pa.RecordBatch:
-        return as_labelled(profile_batch(scored, model.models(), model.targets, model.model_id), values)
+        profiles = profile_batch(scored, model.models(), model.targets, model.model_id)
+        if check:
+            note(check.sums(profiles))
+        return as_labelled(profiles, values)
 
     if embeddings is None:
         return partial_scores(posts, model, scoring, note, finish, schema)
