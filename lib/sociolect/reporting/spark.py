@@ -10,7 +10,7 @@ from sociolect.inputs.spark.labels import of_users
 from sociolect.reporting.card import model_card, summary_lines
 from sociolect.reporting.page import Findings, UserCount, render_page
 from sociolect.runtime.parquet import read_table
-from sociolect.runtime.progress import warn
+from sociolect.runtime.progress import say, warn
 from sociolect.runtime.publishing import Draft, RunRecord
 from sociolect.runtime.storage import Place
 from sociolect.tables import PROFILES_OF_ANY_FORMAT, Labels
@@ -42,7 +42,7 @@ def report_page(
     unseen = of_users(profiles, seen.table["user_id"], "left_anti") if seen else profiles
     estimates = estimates_by_language(unseen, stored, drift)
     if line := unlike_training_line(estimates, drift):
-        say(line)
+        warn(line)
     return render_page(Findings(title, users, record, stored.manifest, estimates, seen is not None)).encode()
 
 
