@@ -30,14 +30,14 @@ def study(spark, tmp_path_factory):
     posts, truth = synthetic_corpus(900, seed=1)
     truth = truth[(truth.gender == "male") | (truth.index % 4 == 0)]
     posts = posts[posts.user_id.isin(truth.user_id)]
-    last_lines = {}
+    logs = {}
     for name, text in (("same", posts.text), ("other", posts.text + " lol so yeah lol")):
         posts.assign(text=text).to_parquet(folder / f"{name}.parquet", coerce_timestamps="us")
         with redirect_stderr(io.StringIO()) as said:
             sociolect.score(posts=folder / f"{name}.parquet", model=folder / "model", out=folder / name)
-        last_lines[name] = said.getvalue().splitlines()[-1]
+        logs[name] = said.getvalue()
     scored = pd.read_parquet(folder / "same").query("status == 'scored'").user_id
-    return SimpleNamespace(folder=folder, truth=truth[truth.user_id.isin(scored)], last_lines=last_lines)
+    return SimpleNamespace(folder=folder, truth=truth[truth.user_id.isin(scored)], logs=logs)
 
 
 def estimates(study, out, profiles="same", **settings):
@@ -102,7 +102,7 @@ def test_drifted_users_decline_until_a_sample_of_them_is_labelled(study, tmp_pat
     sociolect.report(
         profiles=study.folder / "other", model=study.folder / "model", out=tmp_path / "report.html"
     )
-    assert "unlike the training users (en: drift is" in capsys.readouterr().err.splitlines()[-1]
+    assert "unlike the training users (en: drift is" in capsys.readouterr().err
     assert "Any prediction in en." in (tmp_path / "report.html").read_text()
 
     sample = study.truth.sample(150, random_state=0)[["user_id", "gender", "extroverted"]]
@@ -114,9 +114,9 @@ def test_drifted_users_decline_until_a_sample_of_them_is_labelled(study, tmp_pat
     assert set(table[table.target == "age_group"].status) == {"unlike_training"}
 
 
-def test_score_ends_with_a_warning_only_for_unlike_users(study):
-    assert "unlike the training users" in study.last_lines["other"]
-    assert "unlike" not in study.last_lines["same"]
+def test_score_warns_only_of_unlike_users(study):
+    assert "unlike the training users" in study.logs["other"]
+    assert "unlike" not in study.logs["same"]
 
 
 def test_users_picked_by_their_own_prediction_get_no_estimate_of_it(study, tmp_path):
