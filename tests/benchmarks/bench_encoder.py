@@ -3,7 +3,9 @@
 python -m tests.benchmarks.bench_encoder
 python -m tests.benchmarks.bench_encoder --encoder FacebookAI/roberta-base
 python -m tests.benchmarks.bench_encoder --compact
-python -m tests.benchmarks.bench_encoder --device cuda --random-weights --posts 200000
+python -m tests.benchmarks.bench_encoder --device cuda --posts 330000
+
+Without the hub, add --random-weights. Posts are then synthetic, unless --vocabulary names DistilBERT's vocab.txt.
 """
 
 import argparse
@@ -40,7 +42,8 @@ from tests.encoder.tiny import write_random_encoder
 
 WORDS = [f"w{number}" for number in range(30_000)]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-FIDELITY_POSTS = 2000
+FIDELITY_POSTS, CALIBRATION_POSTS = 2000, 300
+GPU_BATCHES, GPU_TRIES = (128, 256, 512, 1024, 2048, 4096), 3
 
 
 def real_texts(name, count):
@@ -74,6 +77,21 @@ def sentence_transformers(encoder, dtype, device):
     return partial(model.to(dtype).encode, batch_size=32 if device == "cpu" else 1024)
 
 
+def at_best_batch_size(encode, texts, clock):
+    """`encode` with the batch size at which it is quickest on these texts."""
+    encode(texts, batch_size=GPU_BATCHES[-1])
+    rates = {size: timed_rate(partial(encode, batch_size=size), texts, clock)[0] for size in GPU_BATCHES}
+    print("posts a second by batch size:", {size: round(rate) for size, rate in rates.items()})
+    return partial(encode, batch_size=max(rates, key=rates.get))
+
+
+def timed_rate(embed, texts, clock):
+    """Posts a second, and the vectors."""
+    started = clock()
+    vectors = embed(texts)
+    return len(texts) / (clock() - started), vectors
+
+
 def static_model(encoder):
     """model2vec on this encoder's vocabulary, 256 wide as its published models are."""
     from model2vec import StaticModel
@@ -82,13 +100,13 @@ def static_model(encoder):
     return partial(model.encode, use_multiprocessing=False)
 
 
-def compact(encoder, folder, layers):
+def compact(encoder, folder, layers, units=256):
     """An encoder of the shape that `run` fits. What its head and branch have learnt does not change its speed."""
     head = (
         np.zeros(encoder.architecture.width, np.float32),
         np.eye(encoder.architecture.width, 256, dtype=np.float32),
     )
-    weights = narrowed(encoder, 256) | dict(zip(HEAD_PARTS, head, strict=True)) | new_branch(256, 256, 0)
+    weights = narrowed(encoder, units) | dict(zip(HEAD_PARTS, head, strict=True)) | new_branch(256, 256, 0)
     folder.mkdir()
     return save_encoder(encoder, folder, weights, layers=layers, pooling="mean")
 
@@ -141,11 +159,20 @@ def onnx_runtime(encoder, path, int8):
     return in_padded_batches(encoder, lambda inputs: session.run(None, inputs)[0])
 
 
-def openvino(encoder, path):
+def openvino(encoder, path, int8):
+    """int8 is NNCF's, with its settings for transformers, calibrated on other tweets than those timed."""
     sys.modules["openvino_telemetry"] = None  # It would report this use to its maker.
     import openvino
 
-    model = openvino.Core().compile_model(path, "CPU", {"INFERENCE_NUM_THREADS": CORES})
+    model = openvino.Core().read_model(path)
+    if int8:
+        import nncf
+
+        batches = []
+        note = in_padded_batches(encoder, lambda inputs: batches.append(inputs) or 0)
+        note(real_texts("pan17-en/test.parquet", CALIBRATION_POSTS))
+        model = nncf.quantize(model, nncf.Dataset(batches), model_type=nncf.ModelType.TRANSFORMER)
+    model = openvino.Core().compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": CORES})
     return in_padded_batches(encoder, lambda inputs: model(inputs)[0])
 
 
@@ -171,56 +198,88 @@ def compact_rates(encoder, device, scratch, clock):
         torch.set_num_threads(CORES)
         embed = load()
         embed(texts[-200:])
-        started = clock()
-        embed(texts[:count])
-        rates[name] = count / (clock() - started)
+        rates[name] = timed_rate(embed, texts[:count], clock)[0]
     return rates
 
 
-def contenders(encoder, device, scratch):
-    """Each one's name, how to load it, and the encoder whose float32 vectors it should give."""
-    yield "sociolect", partial(ours, encoder, "auto", device), encoder
-    yield "sociolect, fp32", partial(ours, encoder, "fp32", device), encoder
-    if device == "cpu" and has_int8():
-        yield "sociolect, int8", partial(ours, encoder, "int8", device), encoder
+def contenders(encoder, scratch):
+    """On a CPU, each one's name and how to load it."""
+    yield "sociolect", partial(ours, encoder, "auto", "cpu")
+    yield "sociolect, fp32", partial(ours, encoder, "fp32", "cpu")
+    if has_int8():
+        yield "sociolect, int8", partial(ours, encoder, "int8", "cpu")
     if find_spec("sentence_transformers"):
         # Emulated bfloat16 is many times slower than float32.
-        halves = [half_type(torch.device(device)), *([] if device == "cpu" else [torch.float16])]
-        for dtype in dict.fromkeys([torch.float32, *halves]):
+        for dtype in dict.fromkeys([torch.float32, half_type(torch.device("cpu"))]):
             name = f"sentence-transformers, {str(dtype).removeprefix('torch.')}"
-            yield name, partial(sentence_transformers, encoder, dtype, device), encoder
-    if device == "cpu" and encoder.manifest.pooling == "cls":  # The exported graph ends at [CLS].
+            yield name, partial(sentence_transformers, encoder, dtype, "cpu")
+    if encoder.manifest.pooling == "cls":  # The exported graph ends at [CLS].
         path = export_onnx(encoder, scratch / "model.onnx")
-        yield "ONNX Runtime, float32", partial(onnx_runtime, encoder, path, False), encoder
-        yield "ONNX Runtime, int8", partial(onnx_runtime, encoder, path, True), encoder
-        yield "OpenVINO, its default precision", partial(openvino, encoder, path), encoder
+        yield "ONNX Runtime, float32", partial(onnx_runtime, encoder, path, False)
+        yield "ONNX Runtime, int8", partial(onnx_runtime, encoder, path, True)
+        yield "OpenVINO, its default precision", partial(openvino, encoder, path, False)
+        if find_spec("nncf"):
+            yield "OpenVINO, calibrated int8", partial(openvino, encoder, path, True)
 
 
-def measure(encoder, samples, device, scratch, clock, seconds):
-    """A row for each corpus and contender: posts a second, and the centred cosine."""
-    references, rows = {}, []
-    for name, load, source in contenders(encoder, device, scratch):
+def float32_vectors(encoder, texts, device):
+    """What transformers gives for the first texts."""
+    manifest = encoder.manifest
+    plain = reference_vectors(
+        encoder.folder, texts[:FIDELITY_POSTS], manifest.max_tokens, manifest.pooling, device
+    )
+    return unit(plain) if manifest.normalise else plain
+
+
+def measure(encoder, samples, scratch, clock, seconds):
+    """On a CPU, a row for each corpus and contender: posts a second, and the centred cosine."""
+    references = {corpus: float32_vectors(encoder, texts, "cpu") for corpus, texts in samples.items()}
+    for name, load in contenders(encoder, scratch):
         torch.set_num_threads(CORES)
         embed = load()
         for corpus, texts in samples.items():
-            if (source, corpus) not in references:
-                manifest = source.manifest
-                plain = reference_vectors(
-                    source.folder, texts[:FIDELITY_POSTS], manifest.max_tokens, manifest.pooling, device
-                )
-                references[source, corpus] = unit(plain) if manifest.normalise else plain
             embed(texts[:16])
-            passes = []
-            while sum(passes) < seconds:  # The best pass counts: runtimes compile for each new shape.
-                started = clock()
-                vectors = embed(texts)
-                passes.append(clock() - started)
-            rate = len(texts) / min(passes)
-            rows.append(
-                (corpus, name, rate, centred_cosine(vectors[:FIDELITY_POSTS], references[source, corpus]))
+            rates, started = [], clock()
+            while not rates or clock() - started < seconds:
+                rate, vectors = timed_rate(embed, texts, clock)
+                rates.append(rate)
+            # The best pass counts: runtimes compile for each new shape.
+            yield corpus, name, max(rates), centred_cosine(vectors[:FIDELITY_POSTS], references[corpus])
+
+
+def gpu_contenders(encoder, device, scratch):
+    """Each one's name, how to load it, and the encoder of `run`'s kind that it is, if it is one."""
+    for precision in ("auto", "fp32"):
+        yield f"sociolect, {precision}", partial(ours, encoder, precision, device), None
+    for layers, units in ((encoder.architecture.layers, None), (1, 256), (0, None)):
+        fitted = compact(encoder, scratch / str(layers), layers, units)
+        yield f"sociolect, --layers {layers} with characters", partial(ours, fitted, "auto", device), fitted
+    for dtype in ("bfloat16", "float16") if find_spec("sentence_transformers") else ():
+        load = partial(sentence_transformers, encoder, getattr(torch, dtype), device)
+        yield f"sentence-transformers, {dtype}", load, None
+
+
+def measure_gpu(encoder, samples, device, scratch, clock):
+    """The rows of `measure`, on a GPU. A rate is the median of some tries, each on posts not seen before."""
+    for name, load, fitted in gpu_contenders(encoder, device, scratch):
+        for corpus, texts in samples.items():
+            size = len(texts) * 10 // (10 * GPU_TRIES + 3)
+            tries, warm_up = (
+                [texts[n * size : (n + 1) * size] for n in range(GPU_TRIES)],
+                texts[GPU_TRIES * size :],
             )
-            print(*rows[-1])
-    return pd.DataFrame(rows, columns=["corpus", "name", "rate", "cosine"])
+            embed = load()
+            embed(warm_up)
+            if not name.startswith("sociolect"):
+                embed = at_best_batch_size(embed, warm_up, clock)
+            rates = [timed_rate(embed, part, clock)[0] for part in tries]
+            print(f"tries of {size} posts:", *map(round, rates))
+            checked = texts[:FIDELITY_POSTS]
+            # transformers does not know the character branch.
+            expected = (
+                ours(fitted, "fp32", "cpu")(checked) if fitted else float32_vectors(encoder, checked, device)
+            )
+            yield corpus, name, np.median(rates), centred_cosine(embed(checked), expected)
 
 
 def main():
@@ -228,8 +287,11 @@ def main():
     parser.add_argument("--encoder", default=ENGLISH_ENCODER, help="a name on the hub")
     parser.add_argument("--compact", action="store_true", help="time the compact encoders and their peers")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--random-weights", action="store_true", help="with synthetic posts: needs no hub")
-    parser.add_argument("--posts", type=int, default=640, help="tweets; a third as many Reddit posts")
+    parser.add_argument("--random-weights", action="store_true", help="of DistilBERT's shape: needs no hub")
+    parser.add_argument("--vocabulary", type=Path, help="a vocab.txt, for --random-weights on real posts")
+    parser.add_argument(
+        "--posts", type=int, default=640, help="tweets; of Reddit, a third; on a GPU, a fifth"
+    )
     parser.add_argument("--seconds", type=float, default=5, help="how long to repeat each measurement")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: divide by CPU seconds")
     options = parser.parse_args()
@@ -239,21 +301,33 @@ def main():
         warnings.catch_warnings(action="ignore"),
     ):
         scratch = Path(scratch)
+        source = options.encoder
         if options.random_weights:
-            source = write_random_encoder(scratch / "random", dim=768, layers=6, heads=12, words=WORDS)
+            words = options.vocabulary.read_text().split() if options.vocabulary else WORDS
+            source = write_random_encoder(scratch / "random", dim=768, layers=6, heads=12, words=words)
+        if options.random_weights and not options.vocabulary:
             samples = {"synthetic": synthetic_texts(options.posts)}
         else:
-            source = options.encoder
             samples = {
                 "tweets": real_texts("pan17-en/train.parquet", options.posts),
-                "Reddit": real_texts("reddit/posts.parquet", options.posts // 3),
+                "Reddit": real_texts(
+                    "reddit/posts.parquet", options.posts // (3 if options.device == "cpu" else 5)
+                ),
             }
         clock = time.process_time if options.cpu_time else time.perf_counter
         encoder = assemble(source, scratch)
         if options.compact:
             rates = compact_rates(encoder, options.device, scratch, clock)
         else:
-            results = measure(encoder, samples, options.device, scratch, clock, options.seconds)
+            rows = (
+                measure(encoder, samples, scratch, clock, options.seconds)
+                if options.device == "cpu"
+                else measure_gpu(encoder, samples, options.device, scratch, clock)
+            )
+            results = pd.DataFrame(columns=["corpus", "name", "rate", "cosine"])
+            for row in rows:
+                print(*row)
+                results.loc[len(results)] = row
 
     where = f"{CORES} cores" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
     if options.compact:

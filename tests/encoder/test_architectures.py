@@ -6,8 +6,6 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pytest
-import torch
-import transformers
 
 from sociolect import SettingsError
 from sociolect.encoder.architectures import POSITIONS
@@ -16,26 +14,10 @@ from sociolect.encoder.inference.embedder import Embedder
 from sociolect.encoder.training.saving import narrowed, save_encoder
 from sociolect.settings.encoder import EncoderOptions
 from tests.encoder.corpus import centred_cosine, made_up_posts, reference_vectors
+from tests.encoder.tiny import write_model
 
 TEXTS = [*made_up_posts(1).text, "", "Capitals", "word " * 100]
 RAW = EncoderOptions(encoder_text="raw")
-SHAPE = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 96}
-
-
-def write_model(kind, tiny, folder, loader=transformers.AutoModel, shard="1GB", **changes):
-    """A small model of this kind with random weights, and the tiny encoder's tokenizer."""
-    words = json.loads((tiny / "config.json").read_text())["vocab_size"]
-    config = transformers.AutoConfig.for_model(
-        kind, vocab_size=words, max_position_embeddings=130, **SHAPE, **changes
-    )
-    torch.manual_seed(0)
-    model = loader.from_config(config)
-    for weight in model.parameters():
-        weight.data += 0.05 * torch.randn_like(weight)
-    model.save_pretrained(folder, max_shard_size=shard)
-    shutil.copy(tiny / "tokenizer.json", folder)
-    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
-    return folder
 
 
 def embed(encoder):
@@ -44,9 +26,7 @@ def embed(encoder):
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
 def test_packed_models_match_transformers_before_and_after_saving(tiny, tmp_path, kind):
-    folder = write_model(
-        kind, tiny, tmp_path / "model", transformers.AutoModelForMaskedLM, layer_norm_eps=1e-5
-    )
+    folder = write_model(kind, tiny, tmp_path / "model", "AutoModelForMaskedLM", layer_norm_eps=1e-5)
     encoder = load_encoder(folder)
     assert encoder.is_packed
     np.testing.assert_allclose(embed(encoder), reference_vectors(folder, TEXTS, pooling="mean"), atol=2e-5)

@@ -1,6 +1,7 @@
-"""A DistilBERT with random weights, made offline, for tests and benchmarks."""
+"""Encoders with random weights, made offline, for tests and benchmarks."""
 
 import json
+import shutil
 import string
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +12,8 @@ from tokenizers import BertWordPieceTokenizer
 
 from sociolect.encoder.architectures import LINEARS, POSITIONS, WORDS
 from sociolect.encoder.folder import CONFIG, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS
+
+SHAPE = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 96}
 
 
 def write_random_encoder(
@@ -53,4 +56,23 @@ def write_random_encoder(
     BertWordPieceTokenizer(vocabulary).save(str(folder / TOKENIZER))
     (folder / TOKENIZER_CONFIG).write_text(json.dumps({"do_lower_case": True, "model_max_length": 512}))
     (folder / CONFIG).write_text(json.dumps(config, indent=2))
+    return folder
+
+
+def write_model(kind, tiny, folder, loader="AutoModel", shard="1GB", **changes):
+    """A small model of this kind with random weights, and the tiny encoder's tokenizer."""
+    import torch
+    import transformers
+
+    words = json.loads((tiny / "config.json").read_text())["vocab_size"]
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=words, max_position_embeddings=130, **SHAPE, **changes
+    )
+    torch.manual_seed(0)
+    model = getattr(transformers, loader).from_config(config)
+    for weight in model.parameters():
+        weight.data += 0.05 * torch.randn_like(weight)
+    model.save_pretrained(folder, max_shard_size=shard)
+    shutil.copy(tiny / "tokenizer.json", folder)
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
     return folder
