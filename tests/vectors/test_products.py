@@ -19,7 +19,7 @@ def test_split_columns_are_the_matrix_again_side_by_side():
     np.testing.assert_array_equal(hstack(parts).toarray(), matrix.toarray())
 
 
-@pytest.mark.parametrize("width", [1, 3, 4, 9, 150])
+@pytest.mark.parametrize("width", [1, 3, 7, 9, 35, 150])
 @pytest.mark.parametrize("density", [0, 0.001, 0.9])
 def test_the_products_match_scipys(width, density):
     vectors = csr_array(random_array((7, 2500), density=density, rng=0, dtype=np.float32))

@@ -11,11 +11,12 @@ from scipy.sparse import csr_array
 
 from sociolect.runtime.compiled import kernel
 from sociolect.runtime.shards import in_threads
-from sociolect.vectors.registers import MOST_LANES, add_row_product, aligned_zeros, lanes
+from sociolect.vectors.registers import WIDEST_STRIP, gather_row, registers_for
 from sociolect.vectors.weighting import sparse_rows
 
 _CACHED_COLUMNS = 2048
-_BAND = lanes(MOST_LANES)
+_CACHE_LINE = 64
+_BAND, _REGISTERS = WIDEST_STRIP, registers_for(WIDEST_STRIP)
 
 
 def gram(matrix: csr_array) -> np.ndarray:
@@ -29,7 +30,7 @@ def add_products(matrix: csr_array, upper: np.ndarray) -> None:
     """Add the dot products between the rows to the upper triangle of a float32 matrix. Ignore the lower one."""
     bounds = np.append(np.arange(0, matrix.shape[1], _CACHED_COLUMNS), matrix.shape[1])
     add_band = partial(_add_band, *_stacked_parts(matrix, bounds), _CACHED_COLUMNS, upper)
-    list(in_threads(add_band, range(0, len(upper), MOST_LANES)))
+    list(in_threads(add_band, range(0, len(upper), _BAND)))
 
 
 def split_columns(matrix: csr_array, bounds: np.ndarray) -> list[csr_array]:
@@ -71,13 +72,21 @@ def _sort_by_part(
 
 
 @kernel
+def _aligned_zeros(n_rows: int) -> np.ndarray:
+    """A matrix as wide as a band, whose rows start on cache lines."""
+    room = np.zeros((n_rows + 1) * _BAND, np.float32)
+    first = (_CACHE_LINE - np.int64(room.ctypes.data) % _CACHE_LINE) // room.itemsize
+    return room[first : first + n_rows * _BAND].reshape(n_rows, _BAND)
+
+
+@kernel
 def _add_band(
     ends: np.ndarray, indices: np.ndarray, values: np.ndarray, part_width: int, upper: np.ndarray, first: int
 ) -> None:
     """Add the products of the band of rows from `first` on with itself and with all later rows."""
     n_rows = len(upper)
-    height = min(MOST_LANES, n_rows - first)
-    band, sums = aligned_zeros(part_width, MOST_LANES), aligned_zeros(n_rows - first, MOST_LANES)
+    height = min(_BAND, n_rows - first)
+    band, sums = _aligned_zeros(part_width), _aligned_zeros(n_rows - first)
     for top in range(first, len(ends) - 1, n_rows):
         indptr = ends[top : top + len(sums) + 1]
         for lane in range(height):
@@ -85,11 +94,11 @@ def _add_band(
                 band[indices[k], lane] = values[k]
         for row in range(len(sums)):
             if indptr[row + 1] > indptr[row]:
-                add_row_product(indptr, indices, values, row, band, 0, sums, _BAND)
+                gather_row((indptr, indices, values), row, band, sums, 0, _BAND, _REGISTERS)
         for lane in range(height):
             for k in range(indptr[lane], indptr[lane + 1]):
                 band[indices[k], lane] = 0
-    for start in range(0, len(sums), MOST_LANES):
+    for start in range(0, len(sums), _BAND):
         for lane in range(height):
-            for row in range(start, min(start + MOST_LANES, len(sums))):
+            for row in range(start, min(start + _BAND, len(sums))):
                 upper[first + lane, first + row] += sums[row, lane]
