@@ -72,6 +72,7 @@ package: install
 	sed "s/@VERSION@/$$($(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')/" \
 		conf/spark/python > build/env/bin/python
 	chmod +x build/env/bin/python
+	SOCIOLECT_PYTHON=$(BIN)/python build/env/bin/python conf/spark/compile.py
 	cd build/env && ../../$(BIN)/python -c 'import tarfile; tar = tarfile.open("../env.tar.gz", "w:gz", compresslevel=0); tar.add("bin"); tar.add("lib"); tar.close()'
 	mv build/env.tar.gz dist/sociolect-env.tar.gz
 	rm -rf build

@@ -1,6 +1,7 @@
 """The one way to compile a loop, and views of Arrow's buffers to loop over."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -24,10 +25,26 @@ def kernel(function: F, **options: Any) -> F:
     """Compile `function` with Numba on first use, and cache the machine code on disk."""
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     try:
-        return cast(F, compiler(function))
+        compiled = compiler(function)
     except RuntimeError:  # Neither the package nor the home folder is writable, as on most executors.
         numba.config.CACHE_DIR = _private_temp_folder()  # type: ignore[attr-defined]
-        return cast(F, compiler(function))
+        compiled = compiler(function)
+    source = Path(function.__code__.co_filename)
+    _adopt(
+        source.parent / "__pycache__",
+        f"{source.stem}.{function.__name__}-*.nb?",
+        Path(compiled.stats.cache_path),
+    )
+    return cast(F, compiled)
+
+
+def _adopt(packaged: Path, pattern: str, cache: Path) -> None:
+    """Copy the machine code that came with a read-only package, since Numba reads only where it can write."""
+    if cache != packaged:
+        for file in sorted(packaged.glob(pattern)):  # The code sorts before its index.
+            if not (cache / file.name).exists():
+                copy = shutil.copyfile(file, cache / f"{file.name}.{os.getpid()}")
+                os.replace(copy, cache / file.name)
 
 
 def _private_temp_folder() -> str:

@@ -21,7 +21,7 @@ from sociolect.vectors.product import add_moments, add_transposed, times
 from sociolect.vectors.weighting import presence, sparse_rows
 
 _STRIP_NUMBERS = 24_000_000  # In a matrix of features x columns, which each task and thread holds.
-_WIDEST_STRIP = 128
+_WIDEST_STRIP, _SLAB_WIDTH = 128, 16
 _BLOCK_NUMBERS = 24_000_000  # In a block of X's columns, while the Gram matrix is summed.
 
 Matrix: TypeAlias = csr_array | np.ndarray
@@ -118,19 +118,20 @@ class Vectors:
         """X `weights`, users x columns."""
         scores = np.zeros((self.n_users, weights.shape[1]), np.float32)
         for strip in strips(weights.shape[1], self.strip_width):
-            multiply = partial(_times, self.spans, np.ascontiguousarray(weights[:, strip], np.float32))
+            multiply = partial(_times, self.spans, _as_slabs(weights[:, strip]))
             for positions, products in self.shards.map(multiply):
-                scores[positions, strip] = products
+                scores[positions, strip] = products[:, : strip.stop - strip.start]
         return scores
 
     def transposed_times(self, duals: np.ndarray, *, presence: bool = False) -> np.ndarray:
         """Xᵀ `duals`, features x columns. With `presence`, each positive entry of X counts as one."""
         sums = []
         for strip in strips(duals.shape[1], self.strip_width):
-            some = np.ascontiguousarray(duals[:, strip], np.float32)
-            add = partial(_add_transposed, self.spans, some, presence)
-            sums.append(self.shards.total(add, (self.width, some.shape[1])))
-        return sums[0] if len(sums) == 1 else np.hstack(sums)
+            slabs = _as_slabs(duals[:, strip])
+            add = partial(_add_transposed, self.spans, slabs, presence)
+            total = self.shards.total(add, (len(slabs), self.width, slabs.shape[2]))
+            sums.append(np.hstack(total)[:, : strip.stop - strip.start])
+        return np.hstack(sums)
 
     def passes(self, duals: np.ndarray, squared_scales: np.ndarray | None = None) -> np.ndarray:
         """The kernel, by two passes. `squared_scales` (features x columns) weighs the features first."""
@@ -204,17 +205,26 @@ def _only(numbers: Sequence[int], shard: VectorShard) -> VectorShard:
     return VectorShard(shard.positions, {number: shard.blocks[number] for number in numbers})
 
 
-def _times(spans: dict[int, slice], weights: np.ndarray, shard: VectorShard) -> tuple[np.ndarray, np.ndarray]:
-    products = [times(shard[number], weights[span]) for number, span in spans.items()]
+def _as_slabs(matrix: np.ndarray) -> np.ndarray:
+    """Slabs x rows x columns: the matrix in narrow parts, of which one fits in the cache. Zeros fill the last."""
+    n_slabs = -(-matrix.shape[1] // _SLAB_WIDTH)
+    padded = np.pad(matrix.astype(np.float32, copy=False), [(0, 0), (0, -matrix.shape[1] % n_slabs)])
+    return np.ascontiguousarray(np.hsplit(padded, n_slabs))
+
+
+def _times(spans: dict[int, slice], slabs: np.ndarray, shard: VectorShard) -> tuple[np.ndarray, np.ndarray]:
+    blocks = [(shard[number], span) for number, span in spans.items()]
+    products = [np.hstack([times(block, slab[span]) for slab in slabs]) for block, span in blocks]
     return shard.positions, np.sum(products, axis=0)
 
 
 def _add_transposed(
-    spans: dict[int, slice], duals: np.ndarray, presence: bool, shard: VectorShard, sums: np.ndarray
+    spans: dict[int, slice], slabs: np.ndarray, presence: bool, shard: VectorShard, sums: np.ndarray
 ) -> None:
     for number, span in spans.items():
         block = shard.pattern(number) if presence else shard[number]
-        add_transposed(block, duals[shard.positions], sums[span])
+        for duals, slab_sums in zip(slabs, sums, strict=True):
+            add_transposed(block, duals[shard.positions], slab_sums[span])
 
 
 def _add_moments(spans: dict[int, slice], shard: VectorShard, sums: np.ndarray) -> None:
