@@ -21,7 +21,7 @@ from tests.benchmarks.harness import CORES, WORK, corpora, markdown, timed
 
 FOLDER = WORK / "library"
 MODEL = FOLDER / "model"
-PEER_USERS = 1000
+TRIES = 2
 NEW_PROCESS = """
 import pandas, sociolect
 profiles = sociolect.Model.load("model").score(pandas.read_parquet("some.parquet"){})
@@ -97,25 +97,24 @@ def peer_scores(documents):
 def million():
     model, table = saved_model(), pq.read_table(inputs.even(1_000_000))
     posts = table.to_pandas()
-    sample = posts[posts.user_id.isin(posts.user_id.unique()[:PEER_USERS])]
 
     def peer():
-        documents = sample.groupby("user_id").text.agg("\n".join).to_numpy()
-        return pool.map(peer_scores, np.array_split(documents, 10 * CORES))
+        documents = posts.groupby("user_id").text.agg("\n".join).to_numpy()
+        return pool.map(peer_scores, np.array_split(documents, 100 * CORES))
 
     with get_context("spawn").Pool(CORES, peer_model) as pool:
         pool.map(peer_scores, [["warming up"]] * 10 * CORES, 1)
-        _, wall, cpu = timed(peer)
-    theirs = len(sample) / wall, len(sample) / cpu
-    model.score(sample)
+        wall, cpu = min(timed(peer)[1:] for _ in range(TRIES))
+    theirs = len(posts) / wall, len(posts) / cpu
+    model.score(posts[:10_000])
     rows = []
     for name, frame in (("pandas", posts), ("Arrow", table)):
-        wall, cpu = min(timed(lambda frame=frame: model.score(frame))[1:] for _ in range(3))
+        wall, cpu = min(timed(lambda frame=frame: model.score(frame))[1:] for _ in range(TRIES))
         rates = zip((len(posts) / wall, len(posts) / cpu), theirs, strict=True)
         rows.append(
             [f"`model.score`, {name}", *(f"{ours:,.0f} ({ours / peer:.1f}x)" for ours, peer in rates)]
         )
-    name = f"`HashingVectorizer` and a linear model in {CORES} processes, on {len(sample):,} of them"
+    name = f"`HashingVectorizer` and a linear model in {CORES} processes"
     rows.append([name, *(f"{rate:,.0f}" for rate in theirs)])
     print(markdown(["A million spliced tweets in random order, warm", "Posts/s", "Posts a CPU second"], rows))
 

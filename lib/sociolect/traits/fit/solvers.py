@@ -130,7 +130,7 @@ class Vectors:
             slabs = _as_slabs(duals[:, strip])
             add = partial(_add_transposed, self.spans, slabs, presence)
             total = self.shards.total(add, (len(slabs), self.width, slabs.shape[2]))
-            sums.append(np.hstack(total)[:, : strip.stop - strip.start])
+            sums.append(np.hstack(list(total))[:, : strip.stop - strip.start])
         return np.hstack(sums)
 
     def passes(self, duals: np.ndarray, squared_scales: np.ndarray | None = None) -> np.ndarray:
