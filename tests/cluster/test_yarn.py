@@ -36,7 +36,8 @@ def test_run_gives_local_modes_profiles(yarn, mode, result, tmp_path):
     done = yarn.submit(mode, "jobs/run.py", *flags, "--out", f"{mode}/result")
     assert done.returncode == 0, done.stdout + done.stderr[-5000:]
     out = yarn.download(f"{mode}/result", tmp_path / "result")
-    assert_same_profiles(read(out / "profiles"), read(result / "profiles"))
+    # The id is a digest of the weights, whose last bits depend on how many tasks summed them.
+    assert_same_profiles(*(read(each / "profiles").drop(columns="model_id") for each in (out, result)))
     assert record(out / "posts")["formats"] == ["csv", "json"]
     assert yarn.names(mode) == ["result"]
     assert (

@@ -158,9 +158,8 @@ def _daemons_jvm(folder: Path) -> Iterator[Any]:
         "-XX:TieredStopAtLevel=1",
         "--add-opens=java.base/java.lang=ALL-UNNAMED",
     ]
-    command += [
-        "-Djdk.lang.Process.launchMechanism=vfork"
-    ]  # Without libhadoop, YARN runs chmod for each file.
+    # Without libhadoop, YARN runs chmod for each of the archive's files, which takes minutes.
+    command += ["-Djdk.lang.Process.launchMechanism=vfork"]
     command += [f"-Djava.io.tmpdir={folder}", f"-Dtest.build.data={folder}"]
     command += ["-Dlog4j2.configurationFile=org/apache/spark/log4j2-defaults.properties"]
     command += ["-cp", f"{INSTALLED}/jars/*:{SPARK_HOME}/jars/*", "py4j.GatewayServer"]
@@ -172,7 +171,9 @@ def _daemons_jvm(folder: Path) -> Iterator[Any]:
     ):
         try:
             port, token = int(process.stdout.readline()), process.stdout.readline().strip()
-            yield JavaGateway(gateway_parameters=GatewayParameters(port=port, auth_token=token)).jvm
+            # Or each object that is collected later would call a JVM that has gone.
+            parameters = GatewayParameters(port=port, auth_token=token, enable_memory_management=False)
+            yield JavaGateway(gateway_parameters=parameters).jvm
         finally:
             # Each container has a session of its own.
             for file in folder.rglob("container_*.pid"):
