@@ -10,7 +10,7 @@ from sociolect.analysis.spark.scoring_job import labels_of_run, scoring_record
 from sociolect.errors import DataError
 from sociolect.inputs.spark.labels import load_labels, no_match, of_labelled_users, of_users
 from sociolect.runtime.parquet import read_table, write_table
-from sociolect.runtime.progress import say
+from sociolect.runtime.progress import counted, say
 from sociolect.runtime.publishing import Draft, find_result, publishes
 from sociolect.runtime.storage import locate
 from sociolect.settings.estimates import EstimateSettings
@@ -43,10 +43,8 @@ def estimate(spark: SparkSession, settings: EstimateSettings, draft: Draft) -> N
             "estimate: a model of format 1 gives class shares, and means only with --labels or once retrained"
         )
         if seen := labels_of_run(place, scoring):
-            draft.counts["scored_in_sample"] = of_labelled_users(profiles, seen).count()
-            say(
-                f"estimate: left out {draft.counts['scored_in_sample']:,} users whom that model was trained on"
-            )
+            left_out = draft.counts["scored_in_sample"] = of_labelled_users(profiles, seen).count()
+            say(f"estimate: left out {counted(left_out, 'user')} whom that model was trained on")
             profiles = of_users(profiles, seen.table["user_id"], "left_anti")
 
     by_predictions = set(settings.by)
@@ -56,7 +54,7 @@ def estimate(spark: SparkSession, settings: EstimateSettings, draft: Draft) -> N
         profiles, draft.counts["groups"] = join_groups(profiles, groups, groups_place)
         by_predictions -= set(groups.columns)
         if ungrouped := draft.counts["groups"]["without_group"]:
-            say(f"groups: {ungrouped:,} users are in none, and are estimated together under null")
+            say(f"groups: {counted(ungrouped, 'user')} in none, estimated under null")
 
     plan = make_plan(
         manifest,

@@ -7,7 +7,7 @@ from sociolect.errors import DataError
 from sociolect.inputs.spark.posts import load_posts
 from sociolect.runtime.devices import place_tasks
 from sociolect.runtime.parquet import write_table
-from sociolect.runtime.progress import say
+from sociolect.runtime.progress import counted, say
 from sociolect.runtime.publishing import Draft, publishes
 from sociolect.runtime.shipping import ship
 from sociolect.runtime.storage import locate, scratch_folder
@@ -31,7 +31,7 @@ def translate(spark: SparkSession, settings: TranslateSettings, draft: Draft) ->
         )
     copied = by_language.pop(settings.to, 0)
     if others := sum(by_language.values()):
-        say(f"translate: leaving out {others:,} posts by users of other languages")
+        say(f"translate: leaving out {counted(others, 'post')} by users of other languages")
 
     with draft.step(f"loading {settings.model_name}"):
         place, folder = locate(spark, settings.model_name), scratch_folder()

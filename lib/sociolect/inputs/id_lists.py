@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sociolect.errors import DataError
 from sociolect.inputs.columns import listing
 from sociolect.inputs.ids import RoundedIdError, hashed_id, id_text, rounded_ids_error, user_id_text
+from sociolect.runtime.progress import counted
 from sociolect.tables import Labels
 
 _AROUND = " \t\"'`“”‘’<>,;\u200b\u200e\u200f\u202a\u202c\ufeff"
@@ -60,7 +61,9 @@ class IdList:
     def report(self, found: Collection[int], may_name_users: bool) -> tuple[int, str]:
         """How many of the ids were `found`, and a line that says so."""
         absent = [user_id for at, user_id in enumerate(self.ids) if at not in found]
-        line = f"found {len(self.ids) - len(absent):,} of the {len(self.ids):,} ids in --exclude-users"
+        line = (
+            f"found {len(self.ids) - len(absent):,} of the {counted(len(self.ids), 'id')} in --exclude-users"
+        )
         if absent and may_name_users:
             line += f"; not {listing(absent[:_SHOWN])}{', ...' * (len(absent) > _SHOWN)}"
         return len(self.ids) - len(absent), line

@@ -16,6 +16,7 @@ from sociolect.inputs.id_lists import IdList
 from sociolect.inputs.ids import hashed_id
 from sociolect.inputs.targets import Cells, make_target, natural_order, target_name, tidied, why_no_target
 from sociolect.inputs.user_tables import UserTable
+from sociolect.runtime.progress import counted
 from sociolect.settings.inputs import LabelsOptions
 from sociolect.tables import PROFILES, Labels, Target, profiles_schema
 
@@ -113,13 +114,13 @@ def make_labels(
 def _usable_rows(tables: Sequence[UserTable], exclusions: IdList | None) -> tuple[list[UserTable], list[str]]:
     tables, notes = [table.without_summary() for table in tables], []
     if anonymous := sum(table.rows_without_id for table in tables):
-        notes.append(f"left out {anonymous:,} rows without a user id")
+        notes.append(f"left out {counted(anonymous, 'row')} without a user id")
     if exclusions:
         gone = {user for table in tables for user in set(table.user_ids) if exclusions.find(user) is not None}
         tables = [
             table.take([n for n, user in enumerate(table.user_ids) if user not in gone]) for table in tables
         ]
-        notes.append(f"left out {len(gone):,} users who are in --exclude-users")
+        notes.append(f"left out {counted(len(gone), 'user')} whom --exclude-users lists")
     return tables, notes
 
 
@@ -230,4 +231,4 @@ def _describe(target: Target, table: pa.Table) -> str:
     classes = (" < " if target.kind == "ordered" else ", ").join(target.classes[:12])
     classes += ", ..." if len(target.classes) > 12 else ""
     known = len(table) - table[target.name].null_count
-    return f"{target.name} is {target.kind}{f' ({classes})' if classes else ''}, known for {known:,} users"
+    return f"{target.name} is {target.kind}{f' ({classes})' if classes else ''}, known for {counted(known, 'user')}"
