@@ -51,7 +51,8 @@ def test_a_replacement_killed_between_its_renames_is_recovered(yarn, files, tmp_
 
     old = ["--posts", "posts/export.csv", "--out", "nights/table"]
     new = ["--posts", "posts", "--out", "nights/table", "--overwrite"]
-    assert yarn.submit("cluster", "jobs/ingest.py", *old).returncode == 0
+    done = yarn.submit("cluster", "jobs/ingest.py", *old)
+    assert done.returncode == 0, done.stdout + done.stderr[-5000:]
     assert yarn.submit("cluster", "tests/cluster/killed_between_renames.py", *new).returncode != 0
     assert "table" not in yarn.names("nights")
     assert ".table.sociolect-old" in yarn.names("nights")

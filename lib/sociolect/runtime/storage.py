@@ -56,7 +56,12 @@ class Place:
         if self.is_local:
             return os.path.exists(self.location)
         system, path = self._hadoop()
-        return system.exists(path)
+        try:
+            return system.exists(path)
+        except Py4JJavaError as failure:
+            if "(is not a directory)" in str(failure):  # HDFS's answer for a path below a file.
+                return False
+            raise
 
     def is_folder(self) -> bool:
         if self.is_local:
