@@ -45,16 +45,18 @@ def execute(
     started = time.perf_counter()
     # Only now, so that bad flags never wait for pyspark.
     from sociolect.runtime.session import session
+    from sociolect.runtime.warming import importing
     from sociolect.runtime.watching import watched
 
     name = command.replace("-", "_")
-    module = import_module(f"sociolect.commands.{name}")
+    module_name = f"sociolect.commands.{name}"
     may_start_jvm = spark is None and threading.current_thread() is threading.main_thread()
     with ExitStack() as stack:
-        with children_logged() if may_start_jvm else nullcontext():
+        with importing(module_name), children_logged() if may_start_jvm else nullcontext():
             active = stack.enter_context(session(f"sociolect {command}", settings, spark))
         stack.enter_context(interruptible(signal.SIGINT))  # A new session has just set a handler of its own.
         stack.enter_context(watched(active))
+        module = import_module(module_name)
         if dry_run:
             from sociolect.planning.spark.forecast import forecast
 
