@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sociolect.analysis.correlations.study import Correlations, Study
 from sociolect.analysis.dictionaries.dictionary import Dictionary
@@ -172,8 +173,8 @@ def stored_form(name: str, frame: DataFrame) -> DataFrame | pa.Table:
 
 
 def _with_stored_classes(profiles: DataFrame, keep: Collection[str] = ()) -> DataFrame:
-    as_class = F.udf(stored_class, "string", useArrow=False)
-    as_map = F.udf(stored_probabilities, "map<string, double>", useArrow=False)
+    as_class = F.udf(stored_class, T.StringType(), useArrow=False)
+    as_map = F.udf(stored_probabilities, T.MapType(T.StringType(), T.DoubleType()), useArrow=False)
     targets = class_targets(profiles.columns)
     changed = {name: as_class for name in targets if name not in keep}
     changed |= {f"{name}_probabilities": as_map for name in targets}

@@ -56,13 +56,14 @@ class _LatestAttempt(AccumulatorParam):
 
 
 class _Files:
-    """An accumulator of `_Sums` on a shared disk. Each attempt at a task keeps its sums so far in one file."""
+    """An accumulator of `_Sums` on a shared disk. Each copy of it in a task keeps its sums in one file."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         # Each task unpickles these anew.
         self._so_far: _Sums = {}
         self._calls = 0
+        self._name = ""
 
     def add(self, news: _Sums) -> None:
         _LatestAttempt().addInPlace(self._so_far, news)
@@ -72,7 +73,8 @@ class _Files:
             for (key, partition), (attempt, amount) in self._so_far.items()
         ]
         self._folder.mkdir(parents=True, exist_ok=True)
-        file = self._folder / str(entries[0][2])
+        self._name = self._name or uuid.uuid4().hex  # One task may run several functions that count.
+        file = self._folder / self._name
         file.write_text(json.dumps({"calls": self._calls, "entries": entries}))
         os.replace(file, file.with_suffix(".json"))
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sociolect import tables
 from sociolect.encoder.folder import Encoder
@@ -97,7 +98,7 @@ def with_earlier(rows: DataFrame, previous: DataFrame | None) -> DataFrame:
 def embed_rows(rows: DataFrame, encoder: EncoderRef, new_posts: int) -> DataFrame:
     """Fill in the missing embeddings, which take `new_posts` posts in all, and drop the texts."""
 
-    @F.pandas_udf("array<float>")  # type: ignore[call-overload]
+    @F.pandas_udf(T.ArrayType(T.FloatType()))  # type: ignore[call-overload]
     def mean_vector(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
         for means in group_means(encoder.load(), (pa.array(batch, TEXT_LISTS) for batch in batches)):
             yield pd.Series(list(means))

@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 from pyspark.sql.types import DateType
 
 from sociolect.inputs.id_lists import IdList
@@ -60,7 +61,7 @@ def of_days(source: str, table: DataFrame, days: Days | None) -> DataFrame:
 def mark_excluded(records: DataFrame, exclusions: IdList) -> DataFrame:
     """Mark these users' records. Matching in Python keeps their ids out of the query's plan, which Spark logs."""
 
-    @F.pandas_udf("int")  # type: ignore[call-overload]
+    @F.pandas_udf(T.IntegerType())  # type: ignore[call-overload]
     def position(user_ids: pd.Series, handles: pd.Series) -> pd.Series:
         return listed_positions(exclusions, _texts(user_ids), _texts(handles)).to_pandas()
 
@@ -121,7 +122,7 @@ def _with_reasons(posts: DataFrame, copies: WindowSpec, is_gone: Column) -> Data
 def with_hashed_ids(posts: DataFrame, key: bytes) -> DataFrame:
     """Hash in Python: in a SQL expression the key would show in the query's plan, which Spark logs."""
 
-    @F.pandas_udf("string")  # type: ignore[call-overload]
+    @F.pandas_udf(T.StringType())  # type: ignore[call-overload]
     def without_user(user_ids: pd.Series, other_ids: pd.Series) -> pd.Series:
         return ids_without_users(key, _texts(user_ids), _texts(other_ids)).to_pandas()
 
@@ -130,7 +131,7 @@ def with_hashed_ids(posts: DataFrame, key: bytes) -> DataFrame:
 
 
 def hashed(texts: Column, key: bytes) -> Column:
-    @F.pandas_udf("string")  # type: ignore[call-overload]
+    @F.pandas_udf(T.StringType())  # type: ignore[call-overload]
     def hashes(values: pd.Series) -> pd.Series:
         return mapped(lambda text: hashed_id(key, text), _texts(values)).to_pandas()
 

@@ -221,7 +221,7 @@ def _times(
             return {"created_at": in_jvm}
         order = settle_date_order(source, (row[0] for row in others), reading)
 
-    @F.pandas_udf("time string, unreadable string")  # type: ignore[call-overload]
+    @F.pandas_udf(T.StructType().add("time", T.StringType()).add("unreadable", T.StringType()))  # type: ignore[call-overload]
     def parsed(texts: pd.Series) -> pd.DataFrame:
         times, unreadable = times_of(pa.array(texts, pa.string()), order)
         return pa.table(

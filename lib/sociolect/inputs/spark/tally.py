@@ -21,6 +21,7 @@ from sociolect.inputs.counts import Tally
 from sociolect.inputs.records import REJECTED, Reason
 from sociolect.inputs.spark.selection import LISTED
 from sociolect.inputs.spark.source import END_OF_PART, Source
+from sociolect.runtime.connect import is_connect
 
 REJECTION = [*PLACE.names, "reason"]
 _REPORT_SECONDS = 2.0
@@ -46,6 +47,8 @@ class Flow:
 
     def observed(self) -> tuple[DataFrame, Callable[[], Tally]]:
         """The posts, and a function to call for their tally once they have been used."""
+        if is_connect(self.records.sparkSession):  # Its client cannot join an observed frame to itself.
+            return self.posts(), self.counted
         first, second = Observation(), Observation()
         posts = self.tidied(_kept(self.records.observe(first, *self._measures())))
         if self.repeats:
