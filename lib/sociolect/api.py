@@ -39,7 +39,7 @@ _COMMON_HELP = """
 
 
 def execute(
-    command: str, settings: Settings, spark: "SparkSession | None" = None, dry_run: bool = False
+    command: str, settings: Settings, spark: SparkSession | None = None, dry_run: bool = False
 ) -> dict[str, Any]:
     """Run a command's job, in `spark`, the active session or a new one, and return its result."""
     started = time.perf_counter()
@@ -72,7 +72,7 @@ def function(command: str) -> Callable[..., dict[str, Any]]:
     """The function for `command`: its flags as keywords, and `config` and `spark`."""
 
     def call(
-        *, config: Path | None = None, spark: "SparkSession | None" = None, **given: Any
+        *, config: Path | None = None, spark: SparkSession | None = None, **given: Any
     ) -> dict[str, Any]:
         with errors_in_keywords():
             invocation = resolve_invocation(command, given, config)

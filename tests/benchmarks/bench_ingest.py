@@ -12,13 +12,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from compression import zstd
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-import zstandard
 from pyspark.sql import functions as F
 
 import sociolect
@@ -144,10 +144,12 @@ def memory(lines, folder):
     for window_log in (23, 31):
         for share in (10, 1):
             size = lines.stat().st_size // share
-            settings = zstandard.ZstdCompressionParameters.from_level(1, window_log=window_log)
+            settings = {
+                zstd.CompressionParameter.compression_level: 1,
+                zstd.CompressionParameter.window_log: window_log,
+            }
             archive = folder / "comments.zst"
-            compressor = zstandard.ZstdCompressor(compression_params=settings)
-            with open(lines, "rb") as source, compressor.stream_writer(open(archive, "wb")) as sink:
+            with open(lines, "rb") as source, zstd.open(archive, "wb", options=settings) as sink:
                 while source.tell() < size:
                     sink.write(source.read(2**20) + source.readline())
             report = subprocess.run([sys.executable, "-c", STREAM, archive], capture_output=True, check=True)

@@ -4,9 +4,9 @@ set -eu
 cd "$(dirname "$0")/../.."
 folder=$PWD/.venv/hadoop
 [ -e "$folder/ready" ] && exit
-for artifact in org.apache.hadoop:hadoop-client-minicluster:3.4.2 junit:junit:4.13.2 \
-    org.bouncycastle:bcprov-jdk18on:1.78.1 org.bouncycastle:bcpkix-jdk18on:1.78.1 \
-    org.bouncycastle:bcutil-jdk18on:1.78.1 javax.xml.bind:jaxb-api:2.3.1 javax.activation:javax.activation-api:1.2.0; do
+for artifact in org.apache.hadoop:hadoop-client-minicluster:3.5.0 junit:junit:4.13.2 \
+    org.bouncycastle:bcprov-jdk18on:1.82 org.bouncycastle:bcpkix-jdk18on:1.82 \
+    org.bouncycastle:bcutil-jdk18on:1.82 javax.xml.bind:jaxb-api:2.3.1 javax.activation:javax.activation-api:1.2.0; do
     mvn --batch-mode --quiet dependency:copy "-Dartifact=$artifact" "-DoutputDirectory=$folder/jars"
 done
 touch "$folder/ready"

@@ -1,10 +1,10 @@
 """The submit line of docs/clusters.md on real YARN, reading and writing real HDFS."""
 
 import shutil
+from compression import zstd
 
 import pandas as pd
 import pytest
-import zstandard
 
 from tests.cluster.yarn import ROOT, yarn_cluster
 from tests.tables import assert_same_profiles, read, record
@@ -18,7 +18,7 @@ def yarn(tmp_path_factory, files):
     assert (ROOT / "dist" / "sociolect-env.tar.gz").exists(), "Run: make package"
     folder, posts = tmp_path_factory.mktemp("yarn"), tmp_path_factory.mktemp("posts")
     lines = files.frame[::2].to_json(orient="records", lines=True, date_format="iso", date_unit="s")
-    (posts / "dump.jsonl.zst").write_bytes(zstandard.compress(lines.encode()))
+    (posts / "dump.jsonl.zst").write_bytes(zstd.compress(lines.encode()))
     files.frame[1::2].to_csv(posts / "export.csv", index=False)
     with yarn_cluster(folder) as running:
         for local, name in ((posts, "posts"), (files.labels, "labels.csv"), (files.encoder, "encoder")):

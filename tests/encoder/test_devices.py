@@ -108,12 +108,11 @@ def test_a_training_task_names_its_gpu_and_restores_its_workers(monkeypatch, pla
 @pytest.mark.parametrize(
     ("java", "spark", "works"),
     [
-        ("1.8.0_402", "3.5.1", True),
-        ("11.0.22", "4.0.1", False),
+        ("1.8.0_402", "4.3.0", False),
+        ("11.0.22", "4.1.2", False),
         ("25.0.1", "4.1.2", False),
         ("25.0.1", "4.3.0", True),
-        ("17.0.9", "3.5.1", True),
-        ("21", "3.5.1", False),
+        ("17.0.9", "4.3.0", True),
         ("21-ea", "4.1.2", True),
     ],
 )

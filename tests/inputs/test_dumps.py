@@ -4,9 +4,9 @@ import bz2
 import gzip
 import html
 import lzma
+from compression import zstd
 
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +14,7 @@ from sociolect.errors import DataError
 from sociolect.inputs.markup import from_html, from_markdown
 from tests.inputs.reading import SAMPLES, as_bytes, posts, read, reasons, records
 
-COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
+COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstd.compress]
 
 
 def comment(body, **fields):

@@ -92,7 +92,7 @@ class Encoder:
         try:
             config = json.loads((self.folder / CONFIG).read_bytes())
             read_architecture(config)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise self.unusable(f"its {CONFIG} is damaged or incomplete") from None
         if "AutoModel" in config.get("auto_map", ()):
             raise self.unusable("it needs its author's own code, which sociolect never runs")

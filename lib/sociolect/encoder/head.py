@@ -27,7 +27,7 @@ class Moments:
     within: np.ndarray
     """The sum of the outer products of posts less their author's mean."""
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(
             *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
         )

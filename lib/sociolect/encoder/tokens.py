@@ -40,7 +40,7 @@ class TokenIds:
         """Each token's place in its post."""
         return np.arange(len(self.ids)) - np.repeat(self.starts[:-1], self.lengths)
 
-    def take(self, posts: np.ndarray) -> "TokenIds":
+    def take(self, posts: np.ndarray) -> TokenIds:
         lengths = self.starts[posts + 1] - self.starts[posts]
         starts = bounds(lengths)
         shifts = np.repeat(self.starts[posts] - starts[:-1], lengths)

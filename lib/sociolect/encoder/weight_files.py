@@ -22,7 +22,7 @@ def numpy_reads(path: Path) -> bool:
     try:
         with safe_open(path, "numpy") as stored:
             return all(stored.get_slice(key).get_dtype() != "BF16" for key in stored.keys())  # noqa: SIM118
-    except (SafetensorError, FileNotFoundError):
+    except SafetensorError, FileNotFoundError:
         return False
 
 

@@ -59,7 +59,7 @@ def read_parquet(
 def damage_explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise DataError(f"{name} is damaged or truncated, or is not Parquet. Copy it again.") from None
 
 

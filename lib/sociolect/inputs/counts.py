@@ -44,7 +44,7 @@ class Tally:
     def count(self, reasons: Sequence[Reason]) -> int:
         return sum(self.dropped[reason] for reason in reasons)
 
-    def then(self, dropped: Counter[str]) -> "Tally":
+    def then(self, dropped: Counter[str]) -> Tally:
         """With the drops of a later step."""
         return replace(self, dropped=self.dropped + dropped)
 

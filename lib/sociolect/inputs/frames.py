@@ -41,7 +41,7 @@ def _from_pandas(values: Any) -> pa.Array:
     """A column of mixed objects becomes text, as it would in a CSV."""
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, UnicodeError, OverflowError):
+    except pa.ArrowException, UnicodeError, OverflowError:
         return pa.array(map(_text, values.astype(object).where(values.notna(), None)), pa.string())
 
 

@@ -108,7 +108,7 @@ def read_workbook(content: Content, is_header: IsHeader) -> Grid:
             for sheet in sheets
             if sheet.sheet_state == "visible"
         }
-    except (zipfile.BadZipFile, NotImplementedError, KeyError, ValueError, SyntaxError, OSError):
+    except zipfile.BadZipFile, NotImplementedError, KeyError, ValueError, SyntaxError, OSError:
         raise DataError(
             f"{content.name} is not an .xlsx workbook. Unpack it if it is an archive; "
             "if it is an older or protected workbook, save it as .xlsx or CSV."

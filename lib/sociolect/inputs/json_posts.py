@@ -110,7 +110,7 @@ def _line_records(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[Record
             number += 1
             try:
                 records = read(decode(line if len(line) <= MAX_RECORD_BYTES else b""))
-            except (ValueError, TypeError, msgspec.DecodeError, RecursionError):
+            except ValueError, TypeError, msgspec.DecodeError, RecursionError:
                 if holds_no_data(line):
                     continue
                 records = decoder.from_value(parse_leniently(line))

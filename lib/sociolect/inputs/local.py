@@ -157,7 +157,7 @@ def _record(location: str) -> dict[str, Any]:
     """The record of the result at `location`; empty if sociolect did not write it."""
     try:
         record = json.loads(Path(location, "_run.json").read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return record if isinstance(record, dict) and "sociolect" in record.get("versions", ()) else {}
 

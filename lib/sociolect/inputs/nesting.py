@@ -88,7 +88,7 @@ def _parsed(cell: str) -> Any:
     for parse in (json.loads, _python_literal):
         try:
             return _without_nulls(parse(cell))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
     return cell
 

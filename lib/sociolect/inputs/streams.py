@@ -8,23 +8,21 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import IO, Any
 
-import zstandard
-
 from sociolect.errors import DataError
 from sociolect.inputs.ids import RoundedIdError, rounded_ids_error
 from sociolect.inputs.records import HEAD_BYTES
 
 BLOCK_BYTES = 2**20
-_ZSTD_WINDOW = 2**31
-_ZSTD_STEP = 2**12  # zstd can expand 32,768-fold, and its streaming call has no bound on output.
+_ZSTD_WINDOW_LOG = 31  # Pushshift's dumps need 2 GiB.
 _COMPRESSED_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$")
-_DAMAGE = (zstandard.ZstdError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
+_DAMAGE = (zstd.ZstdError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Content:
         """The head, less a character that its end cuts in two."""
         return codecs.getincrementaldecoder("utf-8")().decode(self.head)
 
-    def extended(self, size: int) -> "Content":
+    def extended(self, size: int) -> Content:
         """The same content with a head of `size` bytes."""
         return _with_head(self.name, self.blocks(), self.is_compressed, size)
 
@@ -61,7 +59,7 @@ class Content:
         whole = self.head if self.is_whole else self.extended(limit + 1).head
         return whole if len(whole) <= limit else None
 
-    def in_utf8(self, encoding: str) -> "Content":
+    def in_utf8(self, encoding: str) -> Content:
         """The same text as UTF-8, without a byte-order mark."""
         blocks = self.blocks()
         if not is_utf8(encoding):
@@ -83,8 +81,8 @@ def open_content(name: str, file: IO[bytes]) -> Content:
     file.seek(0)
     stream: Any = file
     if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
-        return _with_head(name, _zstd_blocks(file), True)
-    if magic.startswith(b"\x1f\x8b"):
+        stream = zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG})
+    elif magic.startswith(b"\x1f\x8b"):
         stream = gzip.GzipFile(fileobj=file, mode="rb")
     elif re.match(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", magic):
         stream = bz2.BZ2File(file)
@@ -132,22 +130,6 @@ def _with_head(name: str, blocks: Iterator[bytes], is_compressed: bool, size: in
     while len(head) < size and (block := next(blocks, None)) is not None:
         head += block
     return Content(name, bytes(head), blocks, is_compressed, len(head) < size)
-
-
-def _zstd_blocks(file: IO[bytes]) -> Iterator[bytes]:
-    """Frame by frame, because the library's file reader takes a truncated frame for the end."""
-    decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
-    frame = decompressor.decompressobj()
-    for block in iter(partial(file.read, BLOCK_BYTES), b""):
-        for start in range(0, len(block), _ZSTD_STEP):
-            step = block[start : start + _ZSTD_STEP]
-            while step:
-                if frame.eof:
-                    frame = decompressor.decompressobj()
-                yield frame.decompress(step)
-                step = frame.unused_data if frame.eof else b""
-    if not frame.eof:
-        raise EOFError
 
 
 class _Joined(io.RawIOBase):

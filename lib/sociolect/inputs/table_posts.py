@@ -108,7 +108,7 @@ def platform_reader(layout: Layout, order: str) -> Read:
     def read(fields: Any) -> Sequence[Record]:
         try:
             records = msgspec.convert(fields, shape).records()
-        except (msgspec.ValidationError, TypeError, ValueError):
+        except msgspec.ValidationError, TypeError, ValueError:
             return (Record(reason=Reason.UNEXPECTED_FIELDS),)
         for record in records:
             if roles and record.reason is None:

@@ -90,7 +90,7 @@ def looks_like_time(text: str) -> bool:
         return True
     try:
         return bool(re.search(r"\d{4}", text) and not _NUMBER.fullmatch(text) and _from_text(text, "dmy"))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return False
 
 

@@ -62,7 +62,7 @@ class UserTable:
     rows_without_id: int = 0
     codings: Mapping[str, Coding] = field(default_factory=dict)
 
-    def without_summary(self) -> "UserTable":
+    def without_summary(self) -> UserTable:
         """Less the rows, such as Total, that a spreadsheet has at the bottom."""
         end = len(self.user_ids)
         while end and self.user_ids[end - 1] in _SUMMARIES:
@@ -70,7 +70,7 @@ class UserTable:
         anonymous = self.rows_without_id + len(self.user_ids) - end
         return replace(self.take(range(end)), rows_without_id=anonymous)
 
-    def take(self, rows: Sequence[int]) -> "UserTable":
+    def take(self, rows: Sequence[int]) -> UserTable:
         if len(rows) == len(self.user_ids):
             return self
         columns = [(header, [cells[row] for row in rows]) for header, cells in self.columns]

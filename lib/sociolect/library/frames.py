@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-def is_spark(given: object) -> TypeGuard["DataFrame"]:
+def is_spark(given: object) -> TypeGuard[DataFrame]:
     """Nothing is imported to find out: whoever has a DataFrame has imported pyspark."""
     return isinstance(given, getattr(sys.modules.get("pyspark.sql"), "DataFrame", ()))
 
@@ -52,7 +52,7 @@ def like(given: FrameT, result: pa.Table) -> FrameT:
     return to_pandas(result)
 
 
-def to_pandas(table: pa.Table) -> "pd.DataFrame":
+def to_pandas(table: pa.Table) -> pd.DataFrame:
     """Maps become dicts and lists become lists, which `to_parquet` and `to_csv` write whole."""
     import pandas as pd
 

@@ -83,7 +83,7 @@ class Model:
 
     @classmethod
     @public()
-    def load(cls, path: Path, *, spark: "SparkSession | None" = None) -> Self:
+    def load(cls, path: Path, *, spark: SparkSession | None = None) -> Self:
         """Open a model folder from `Model.save` or `train`, or the folder of a `run`.
 
         The path is on this machine. With `spark`, it may be on any storage that the session can reach.
@@ -97,7 +97,7 @@ class Model:
         return cls(folder, read_manifest(folder.path, os.fspath(path)))
 
     @public()
-    def save(self, path: Path, *, overwrite: bool = False, spark: "SparkSession | None" = None) -> None:
+    def save(self, path: Path, *, overwrite: bool = False, spark: SparkSession | None = None) -> None:
         """Write the model and its card as a folder that the commands accept.
 
         Only its owner can read it, unless the model is shareable. `overwrite` allows replacing another result
@@ -185,7 +185,7 @@ class Model:
         return tuple(self._models)
 
     @property
-    def metrics(self) -> "pd.DataFrame":
+    def metrics(self) -> pd.DataFrame:
         """What cross-validation found: a row for each language, target and metric.
 
         `low` and `high` are a 95% interval of the `value`, and `baseline` is what the majority class or the
@@ -194,7 +194,7 @@ class Model:
         return to_pandas(pa.Table.from_pylist(self._metric_rows()))
 
     @property
-    def out_of_fold(self) -> "pd.DataFrame":
+    def out_of_fold(self) -> pd.DataFrame:
         """Each training user's fold, group, labels, and predictions by a model that never saw them.
 
         It holds the labels, so it is not saved, and only a model from `Model.fit` has it.

@@ -61,7 +61,7 @@ def stored_probabilities(cell: Any) -> dict[str, float] | None:
         if not isinstance(cell, Mapping):
             cell = dict([*entry.values()] if isinstance(entry, Mapping) else entry for entry in cell)
         return {class_name(name): float(share) for name, share in cell.items() if share is not None}
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         raise DataError(
             "The profiles' probabilities are not as they were scored. Score the users again."
         ) from None

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import pyarrow as pa
 
@@ -18,6 +18,7 @@ from sociolect.library.options import READ
 from sociolect.library.signatures import Keywords, S, public
 from sociolect.library.types import Path
 from sociolect.runtime.progress import say
+from sociolect.settings.base import Settings
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.settings.keywords import as_keywords
 from sociolect.tables import Labels
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Call(Generic[S]):
+class Call[S: Settings]:
     """One call's settings, and the users to exclude if they were given as ids and not as a file."""
 
     settings: S
@@ -98,11 +99,11 @@ def tell_near_misses(unmatched: Sequence[str], posts: pa.Table) -> None:
 
 
 @overload
-def read_posts(path: Path, *, spark: None = None, **options: Unpack[ReadKeywords]) -> "pd.DataFrame": ...
+def read_posts(path: Path, *, spark: None = None, **options: Unpack[ReadKeywords]) -> pd.DataFrame: ...
 @overload
-def read_posts(path: Path, *, spark: "SparkSession", **options: Unpack[ReadKeywords]) -> "DataFrame": ...
+def read_posts(path: Path, *, spark: SparkSession, **options: Unpack[ReadKeywords]) -> DataFrame: ...
 @public(READ)
-def read_posts(path: Path, *, spark: "SparkSession | None" = None, **options: Unpack[ReadKeywords]) -> Any:
+def read_posts(path: Path, *, spark: SparkSession | None = None, **options: Unpack[ReadKeywords]) -> Any:
     """Read a file, folder or glob of posts in any supported format, as `ingest` does.
 
     It returns the posts table: in pandas, or with `spark` as a DataFrame of that session. What was dropped,

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property, wraps
 from inspect import Parameter
 from types import NoneType, UnionType
-from typing import Annotated, Any, Generic, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -17,10 +17,6 @@ from sociolect.settings.commands import refuse_unknown, validated
 from sociolect.settings.inputs import Format
 from sociolect.settings.keywords import as_keywords, errors_in_keywords
 from sociolect.settings.linguistics import Family
-
-S = TypeVar("S", bound=Settings)
-P = ParamSpec("P")
-R = TypeVar("R")
 
 TABLES = ("posts", "labels", "profiles", "embeddings", "groups", "augment", "augment_labels")
 """The settings for which a command takes a frame, or a list of paths, as well as a path."""
@@ -32,7 +28,7 @@ _LENIENT = {
 
 
 @dataclass(frozen=True)
-class Keywords(Generic[S]):
+class Keywords[S: Settings]:
     """The settings of a command that a function on frames takes: those of `groups`, and `also`, but `without`."""
 
     typed_as: str
@@ -57,7 +53,7 @@ class Keywords(Generic[S]):
         return validated(self.command, {**needed, **names, **options})
 
 
-def public(keywords: Keywords[Any] | None = None) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def public[**P, R](keywords: Keywords[Any] | None = None) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Have a function's errors name keywords, and show `keywords` in its help in place of `**options`."""
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NotRequired, Protocol, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, NotRequired, Protocol, TypedDict, TypeVar
 
 
 class Frame(Protocol):
@@ -13,9 +13,9 @@ class Frame(Protocol):
 
 
 FrameT = TypeVar("FrameT", bound=Frame)
-Path: TypeAlias = str | os.PathLike[str]
-Table: TypeAlias = Frame | Path | Sequence[Path]
-UserIds: TypeAlias = Frame | Path | Iterable[str | int]
+type Path = str | os.PathLike[str]
+type Table = Frame | Path | Sequence[Path]
+type UserIds = Frame | Path | Iterable[str | int]
 
 
 class Record(TypedDict):

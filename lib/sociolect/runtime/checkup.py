@@ -25,7 +25,7 @@ from sociolect.runtime.session import plain_error
 from sociolect.version import VERSION
 
 _PACK = "Give the executors the driver's environment: `make package`, then --archives and PYSPARK_PYTHON"
-_JAVA = "Install Java 17, and set JAVA_HOME"
+_JAVA = "Use Java 25 with Spark 4.2 or later, or Java 21 with Spark 4.1, and set JAVA_HOME"
 
 Identifiers = Mapping[str, Callable[[], str]]
 """For each shipped folder, a function that opens it on an executor and returns its id."""
@@ -41,10 +41,8 @@ def java_fix(java: str, spark: str) -> str | None:
     """What to do about these versions of Java and Spark, if they do not work together."""
     major = int(re.split(r"\D", java.removeprefix("1."))[0])
     release = tuple(map(int, re.findall(r"\d+", spark)[:2]))
-    if major < 17 and release >= (4, 0):
+    if major < 17:
         return f"Spark 4 needs Java 17 or later. {_JAVA}"
-    if major >= 21 and release < (4, 0):
-        return f"Spark 3.5's Arrow fails from Java 21 on. {_JAVA}"
     if major >= 23 and release < (4, 2):
         return f"Before Spark 4.2, Hadoop cannot run on Java 23 or later. {_JAVA}"
     return None

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 from llvmlite import ir
 
-F = TypeVar("F", bound=Callable[..., Any])
 AHEAD = 32
 """How many turns of a loop early to `prefetch`."""
 
@@ -21,7 +20,7 @@ AHEAD = 32
 intrinsic = cast(Callable[..., Callable[..., Any]], numba.extending.intrinsic)
 
 
-def kernel(function: F, **options: Any) -> F:
+def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Compile `function` with Numba on first use, and cache the machine code on disk."""
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     try:

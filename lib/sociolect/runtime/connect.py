@@ -22,12 +22,8 @@ def is_connect(spark: SparkSession) -> bool:
 
 def check_connect(spark: SparkSession, job: str) -> None:
     """Refuse a command or a call that cannot work in this session."""
-    if not is_connect(spark):
-        return
-    if job in _REFUSED:
+    if is_connect(spark) and job in _REFUSED:
         raise not_in_connect(job, _REFUSED[job])
-    if spark.version.startswith("3."):
-        raise SettingsError(f"Spark Connect needs Spark 4, and this is {spark.version}. {_CLASSIC}.")
 
 
 def not_in_connect(what: str, why: str) -> SettingsError:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +14,13 @@ from pyspark.sql import functions as F
 from sociolect.runtime.jvm import broadcast, is_local, task_slots
 from sociolect.runtime.shards import LocalShards, Shards, write_shards
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 ONE_ROW_BATCHES = {"spark.sql.inMemoryColumnarStorage.batchSize": "1"}
 """Settings for working with shards, each of which is one row of many megabytes."""
 _SHARDS_A_FETCH = 4
 _MOST_SUMMING_TASKS = 64  # Each hands the driver a whole sum.
 
 
-def make_shards(
+def make_shards[T](
     rows: DataFrame, make: Callable[[Iterable[pa.RecordBatch]], Iterable[T]], cleanup: ExitStack
 ) -> Shards[T]:
     """The objects that `make` yields from each partition's batches. They are kept until `cleanup` closes.
@@ -45,14 +42,14 @@ def make_shards(
     return shards
 
 
-class SparkShards(Generic[T]):
+class SparkShards[T]:
     """See `Shards`. Results reach the driver a partition at a time, however many partitions there are."""
 
     def __init__(self, rows: DataFrame, cleanup: ExitStack) -> None:
         self._rows, self._cleanup = rows, cleanup
         cleanup.callback(rows.unpersist)
 
-    def map(self, function: Callable[[T], R | None]) -> Iterator[R]:
+    def map[R](self, function: Callable[[T], R | None]) -> Iterator[R]:
         return self._fetched(self._rows, _for_each(function))
 
     def transform(self, function: Callable[[T], Any]) -> Shards[Any]:
@@ -78,7 +75,7 @@ class SparkShards(Generic[T]):
         small = numbered.repartitionByRange(self._rows.count() // _SHARDS_A_FETCH + 1, "number")
         return LocalShards(_objects(small.sortWithinPartitions("number")))
 
-    def _fetched(self, rows: DataFrame, function: Callable[[Iterable[T]], Iterable[R]]) -> Iterator[R]:
+    def _fetched[R](self, rows: DataFrame, function: Callable[[Iterable[T]], Iterable[R]]) -> Iterator[R]:
         shared = _sent(rows, function)
         results = _computed(rows, _applying(shared))
         try:
@@ -93,7 +90,7 @@ def _sent(rows: DataFrame, function: Callable[..., Any]) -> Any:
     return broadcast(rows.sparkSession, cloudpickle.dumps(function))
 
 
-def _for_each(function: Callable[[T], R | None]) -> Callable[[Iterable[T]], Iterable[R]]:
+def _for_each[T, R](function: Callable[[T], R | None]) -> Callable[[Iterable[T]], Iterable[R]]:
     return lambda shards: (result for result in map(function, shards) if result is not None)
 
 

@@ -42,7 +42,7 @@ def has_nvidia_gpu() -> bool:
         listing = subprocess.run(
             ["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60, check=False
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
     return listing.stdout.startswith("GPU ")
 
@@ -65,7 +65,7 @@ def device_problem(name: str) -> str | None:
     return None
 
 
-def usable_device(name: str) -> "torch.device":
+def usable_device(name: str) -> torch.device:
     """The device that a task was given. A GPU that does not work is an error, never a quiet run on the CPU."""
     import torch
 

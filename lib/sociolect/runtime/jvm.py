@@ -74,7 +74,7 @@ def accumulator(spark: SparkSession, zero: Any, merging: AccumulatorParam) -> Ac
     return spark.sparkContext.accumulator(zero, merging)
 
 
-def add_archive(spark: SparkSession, archive: Path) -> "Shipped":
+def add_archive(spark: SparkSession, archive: Path) -> Shipped:
     """Have each executor fetch and unpack `archive` once."""
     if is_connect(spark):
         spark.addArtifacts(f"{archive}#{archive.stem}", archive=True)
@@ -127,7 +127,7 @@ def hadoop_access(spark: SparkSession) -> Access:
 
 
 def read_stream(spark: SparkSession, stream: Any, limit: int) -> bytes:
-    """A Java stream's content, or with a `limit` that is not negative, its start. Java 8 has no readAllBytes."""
+    """A Java stream's content, or with a `limit` that is not negative, its start."""
     commons = spark._jvm.org.apache.commons.io  # type: ignore[union-attr]
     return bytes(commons.IOUtils.toByteArray(commons.input.BoundedInputStream(stream, limit)))
 

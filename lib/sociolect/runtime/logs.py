@@ -49,7 +49,7 @@ class _StandardError(logging.Handler):
         try:
             sys.stderr.write(f"{self.format(record)}\n")
             sys.stderr.flush()
-        except (OSError, ValueError):  # A closed log fails no job.
+        except OSError, ValueError:  # A closed log fails no job.
             self.handleError(record)
 
 

@@ -82,5 +82,5 @@ def _read_parquet(place: Place, what: str) -> DataFrame:
     refuse_empty(place.files(), (".parquet",))
     try:
         return place.spark.read.parquet(literal_uri(place) if place.exists() else place.uri)
-    except (PySparkException, Py4JJavaError):
+    except PySparkException, Py4JJavaError:
         raise DataError(f"{place} is not a Parquet table of {what}.") from None

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from sociolect.runtime.activities import working
 from sociolect.runtime.logs import LOGGER
-
-T = TypeVar("T")
 
 
 def say(message: str, **fields: Any) -> None:
@@ -28,7 +26,7 @@ def step(name: str) -> Iterator[None]:
         yield
 
 
-def tracked(parts: Iterable[T], name: str, total: int) -> Iterator[T]:
+def tracked[T](parts: Iterable[T], name: str, total: int) -> Iterator[T]:
     """The `total` parts of some work, with a bar and the time left if they take long."""
     with working(name, total) as activity:
         for part in parts:
@@ -49,4 +47,4 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
     lines = [list(header), *([shown(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines)

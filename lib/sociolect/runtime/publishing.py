@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
@@ -46,7 +46,6 @@ _UNWRITABLE = (
 _REFUSED = re.compile(
     r"AccessControlException|AccessDenied|ParentNotDirectory|SafeModeException|UnknownStore|NoSuchBucket"
 )
-S = TypeVar("S", bound=OutputOptions)
 RunRecord = dict[str, Any]
 
 
@@ -84,7 +83,7 @@ class Draft:
         return _digest([VERSION, sources, others])
 
     def part(
-        self, name: str, command: str, write: Callable[["Draft"], None], fingerprint: str | None = None
+        self, name: str, command: str, write: Callable[[Draft], None], fingerprint: str | None = None
     ) -> RunRecord:
         """Have `write` fill the subfolder `name` as `command` would, and return that folder's record.
 
@@ -110,7 +109,9 @@ class Draft:
         return record
 
 
-def publishes(write: Callable[[SparkSession, S, Draft], None]) -> Callable[[SparkSession, S], RunRecord]:
+def publishes[S: OutputOptions](
+    write: Callable[[SparkSession, S, Draft], None],
+) -> Callable[[SparkSession, S], RunRecord]:
     """Turn a function that fills a draft into a job that publishes it and returns its record."""
 
     @wraps(write)

@@ -26,10 +26,6 @@ _JOB_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # Spark refuses pandas' times otherwise.
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # Or user_id=007/ holds user 7.
 }
-_WRONG_JAVA = {
-    "getSubject is ": "This Spark's Hadoop cannot run on Java 23 or later.",
-    "java.nio.DirectByteBuffer.<init>(long, int) not available": "Spark 3.5's Arrow fails from Java 21 on.",
-}
 _OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL)
 
 
@@ -74,7 +70,7 @@ def start(name: str, extra: dict[str, str] | None = None) -> SparkSession:
     except Py4JJavaError as failure:
         raise plain_error(failure) from failure
     except PySparkException as failure:
-        needs = "Java 17, on PATH or at JAVA_HOME"
+        needs = "Java 25, on PATH or at JAVA_HOME"
         if artifact := (extra or {}).get("spark.jars.packages"):
             needs += f", and {artifact} from Maven Central; or name a copy of that jar with --sparknlp-jar"
         raise errors.SociolectError(f"Spark did not start. It needs {needs}.") from failure
@@ -117,9 +113,8 @@ def plain_error(failure: BaseException) -> errors.SociolectError:
     text = str(failure)
     if ours := _OUR_ERROR.search(text):
         return getattr(errors, ours[1])(ours[2].strip())
-    for symptom, cause in _WRONG_JAVA.items():
-        if symptom in text:
-            return errors.SociolectError(f"{cause} Install Java 17, and set JAVA_HOME.")
+    if "getSubject is " in text:
+        return errors.SociolectError("Spark 4.1 cannot run on Java 23 or later. Upgrade it, or use Java 21.")
     lines = [line for line in text.splitlines() if line.strip() and not re.match(r"\s+(at |\.\.\. \d)", line)]
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
     return errors.SociolectError("Spark failed: " + (causes[-1] if causes else "\n".join(lines)))

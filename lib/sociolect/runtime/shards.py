@@ -8,31 +8,27 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
-T = TypeVar("T")
-R = TypeVar("R")
-T_co = TypeVar("T_co", covariant=True)
-
 _MOST_THREADS = 8  # Each holds a shard and a sum of its own.
-_LEAST_MAPPED_BYTES = 1 << 18  # A mapped array holds its file open, and callers keep many small ones.
+_LEAST_MAPPED_BYTES = 1 << 18  # Smaller arrays are quicker to copy.
 
 
-class Shards(Protocol[T_co]):
+class Shards[T](Protocol):
     """Shards in a fixed order, on this machine or on executors. A result of None is left out."""
 
-    def map(self, function: Callable[[T_co], R | None]) -> Iterator[R]:
+    def map[R](self, function: Callable[[T], R | None]) -> Iterator[R]:
         """The function's result for each shard, brought to this process one at a time."""
 
-    def transform(self, function: Callable[[T_co], Any]) -> "Shards[Any]":
+    def transform(self, function: Callable[[T], Any]) -> Shards[Any]:
         """The function's results as new shards, kept where these are."""
 
-    def total(self, add: Callable[[T_co, np.ndarray], None], shape: tuple[int, ...]) -> np.ndarray:
+    def total(self, add: Callable[[T, np.ndarray], None], shape: tuple[int, ...]) -> np.ndarray:
         """A float32 array of zeros, after `add(shard, array)` has added every shard's part to it."""
 
-    def on_driver(self) -> "LocalShards[T_co]":
+    def on_driver(self) -> LocalShards[T]:
         """The same shards, on this machine."""
 
 
@@ -42,7 +38,7 @@ def n_threads() -> int:
     return min(cores or 1, _MOST_THREADS)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, in threads, which work only a little ahead of the caller."""
     with ThreadPoolExecutor(n_threads()) as pool:
         pending: deque[Future[R]] = deque()
@@ -54,10 +50,10 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
 
 
-class LocalShards(Generic[T_co]):
+class LocalShards[T]:
     """Shards in a private temporary folder, which is removed with this object."""
 
-    def __init__(self, shards: Iterable[T_co] = ()) -> None:
+    def __init__(self, shards: Iterable[T] = ()) -> None:
         self._temporary = tempfile.TemporaryDirectory(prefix="sociolect-")
         self.folder = Path(self._temporary.name)
         write_shards(shards, self.folder)
@@ -66,18 +62,18 @@ class LocalShards(Generic[T_co]):
     def _files(self) -> list[Path]:
         return sorted(self.folder.iterdir())
 
-    def __iter__(self) -> Iterator[T_co]:
+    def __iter__(self) -> Iterator[T]:
         return map(_load, self._files)
 
-    def map(self, function: Callable[[T_co], R | None]) -> Iterator[R]:
+    def map[R](self, function: Callable[[T], R | None]) -> Iterator[R]:
         for result in in_threads(lambda file: function(_load(file)), self._files):
             if result is not None:
                 yield result
 
-    def transform(self, function: Callable[[T_co], Any]) -> Shards[Any]:
+    def transform(self, function: Callable[[T], Any]) -> Shards[Any]:
         return LocalShards(self.map(function))
 
-    def total(self, add: Callable[[T_co, np.ndarray], None], shape: tuple[int, ...]) -> np.ndarray:
+    def total(self, add: Callable[[T, np.ndarray], None], shape: tuple[int, ...]) -> np.ndarray:
         def subtotal(files: Sequence[Path]) -> np.ndarray:
             sums = np.zeros(shape, np.float32)
             for file in files:
@@ -92,7 +88,7 @@ class LocalShards(Generic[T_co]):
             total += other
         return total
 
-    def on_driver(self) -> "LocalShards[T_co]":
+    def on_driver(self) -> LocalShards[T]:
         return self
 
 
@@ -123,6 +119,6 @@ def _dump(shard: Any, path: Path) -> None:
 def _load(path: Path) -> Any:
     """Large arrays are mapped, so that a pass pays only for those that it reads."""
     with path.open("rb") as file:
-        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY, trackfd=False))
     rest, spans = pickle.loads(content[int.from_bytes(content[-8:]) :])
     return pickle.loads(rest, buffers=[content[span] for span in spans])

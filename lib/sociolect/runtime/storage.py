@@ -30,7 +30,7 @@ class Place:
     def __str__(self) -> str:
         return self.location
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(self.spark, f"{self.location.rstrip('/')}/{name}")
 
     @property
@@ -42,7 +42,7 @@ class Place:
         return self.location.rpartition("/")[2]
 
     @property
-    def parent(self) -> "Place":
+    def parent(self) -> Place:
         return Place(self.spark, self.location.rpartition("/")[0] or "/")
 
     @property
@@ -119,7 +119,7 @@ class Place:
         else:
             Path(self.location).unlink(missing_ok=True)
 
-    def rename(self, to: "Place") -> None:
+    def rename(self, to: Place) -> None:
         if self.is_local:
             os.rename(self.location, to.location)
             return

@@ -6,7 +6,7 @@ import pkgutil
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -14,8 +14,6 @@ from pydantic.fields import FieldInfo
 from sociolect.errors import SettingsError
 from sociolect.settings.base import Settings
 from sociolect.settings.invocation import LogOptions, invocation_class
-
-S = TypeVar("S", bound=Settings)
 
 COMMANDS = {
     "run": "run:RunSettings",
@@ -65,7 +63,7 @@ def resolve_invocation(
     return _resolved(invocation_class(command), command, given, config)
 
 
-def _resolved(
+def _resolved[S: Settings](
     cls: type[S], command: str, given: Mapping[str, Any], config: str | os.PathLike[str] | None
 ) -> S:
     refuse_unknown(given, all_fields(command))
@@ -73,7 +71,7 @@ def _resolved(
     return validated(cls, {key: value for key, value in values.items() if key in cls.model_fields})
 
 
-def validated(cls: type[S], given: Mapping[str, Any]) -> S:
+def validated[S: Settings](cls: type[S], given: Mapping[str, Any]) -> S:
     """The settings, or one error that says all that is wrong with them."""
     refuse_unknown(given, cls.model_fields)
     try:

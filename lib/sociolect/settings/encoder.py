@@ -134,7 +134,7 @@ class EncoderTrainingOptions(Settings):
         return self.characters and self.method != "triplet"
 
     @model_validator(mode="after")
-    def _check_layers(self) -> "EncoderTrainingOptions":
+    def _check_layers(self) -> EncoderTrainingOptions:
         if self.layers is not None and self.freeze_layers >= max(self.layers, 1):
             raise ValueError("--freeze-layers must be less than --layers, or nothing would be trained")
         if self.layers == 0 and self.pooling == "cls":

@@ -121,7 +121,7 @@ class AnnotatorOptions(JarOptions):
     )
 
     @model_validator(mode="after")
-    def _check_sparknlp_models(self) -> "AnnotatorOptions":
+    def _check_sparknlp_models(self) -> AnnotatorOptions:
         if self.sparknlp_models and self.annotator != "sparknlp":
             raise ValueError("--sparknlp-models needs --annotator sparknlp")
         for part in {part for parts in self.sparknlp_models.values() for part in parts} - {*SPARKNLP_PARTS}:
@@ -151,7 +151,7 @@ class TrainTaggerSettings(OutputOptions, JarOptions):
     tagger_epochs: int = Field(10, ge=1, description="Passes over the training sentences")
 
     @model_validator(mode="after")
-    def _check_dependencies(self) -> "TrainTaggerSettings":
+    def _check_dependencies(self) -> TrainTaggerSettings:
         if self.dependencies != "none" and self.annotator != "sparknlp":
             raise ValueError("--dependencies needs --annotator sparknlp")
         return self

@@ -25,7 +25,7 @@ class FeatureOptions(AnnotatorOptions):
     )
 
     @model_validator(mode="after")
-    def _check_families(self) -> "FeatureOptions":
+    def _check_families(self) -> FeatureOptions:
         if self.without and self.recipe != "xrce":
             raise ValueError("--without applies to --recipe xrce only")
         if set(self.without) == set(FAMILIES):
@@ -86,7 +86,7 @@ class LearningOptions(LabelsOptions, FeatureOptions):
     )
 
     @model_validator(mode="after")
-    def _check_recipe(self) -> "LearningOptions":
+    def _check_recipe(self) -> LearningOptions:
         if self.recipe != "xrce" and (self.xrce or self.folds == "loo"):
             raise ValueError("--xrce and --folds loo apply to --recipe xrce only")
         if self.shareable and self.recipe == "xrce":
@@ -130,7 +130,7 @@ class TrainSettings(OutputOptions, PostsOptions, LearningOptions):
     )
 
     @model_validator(mode="after")
-    def _check_inputs(self) -> "TrainSettings":
+    def _check_inputs(self) -> TrainSettings:
         if bool(self.posts) == bool(self.features):
             raise ValueError("Give either --posts or --features")
         if self.recipe == "fused" and not self.embeddings:

@@ -26,7 +26,7 @@ class TranslateSettings(OutputOptions, PostsOptions, DeviceOptions):
     )
 
     @model_validator(mode="after")
-    def _check_languages(self) -> "TranslateSettings":
+    def _check_languages(self) -> TranslateSettings:
         if self.to == self.source_lang:
             raise ValueError(f"--to and --source-lang are both {self.to}")
         return self

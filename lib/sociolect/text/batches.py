@@ -31,7 +31,7 @@ class UserBatch:
         """For each post, its user's position in the batch."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
-    def take(self, users: np.ndarray) -> "UserBatch":
+    def take(self, users: np.ndarray) -> UserBatch:
         """The users at these ascending positions."""
         if len(users) == len(self):
             return self
@@ -42,13 +42,13 @@ class UserBatch:
         """Row numbers that put each user's posts in an order that looks random but depends on text alone."""
         return np.lexsort((hash_texts(*string_buffers(self.posts["text"])), self.owners))
 
-    def first(self, sizes: np.ndarray | int) -> tuple["UserBatch", np.ndarray]:
+    def first(self, sizes: np.ndarray | int) -> tuple[UserBatch, np.ndarray]:
         """At most `sizes` of each user's posts, the first in the `shuffled` order; and their row numbers."""
         sizes, owners = np.minimum(np.diff(self.starts), sizes), self.owners
         rows = self.shuffled()[np.arange(len(owners)) - self.starts[owners] < sizes[owners]]
         return UserBatch(self.posts.take(rows), np.append(0, np.cumsum(sizes)), self.n_posts), rows
 
-    def capped(self, cap: int) -> "UserBatch":
+    def capped(self, cap: int) -> UserBatch:
         """At most `cap` posts of each user."""
         return self.first(cap)[0] if len(self) and np.diff(self.starts).max() > cap else self
 

@@ -1,17 +1,15 @@
 """Classes as the labels had them. Stored tables hold tidied text, and frames hold 1, True or "Female"."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sociolect.tables import ClassValues
 
-Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
 
-
-def as_labelled(rows: Rows, class_values: ClassValues) -> Rows:
+def as_labelled[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, class_values: ClassValues) -> Rows:
     """Profiles, or out-of-fold predictions, with the labels' own values for their classes."""
     for target, values in class_values.items():
         spellings = {name: str(value) for name, value in values.items()}
@@ -23,7 +21,7 @@ def as_labelled(rows: Rows, class_values: ClassValues) -> Rows:
     return rows
 
 
-def with_class_spellings(rows: Rows, class_values: ClassValues) -> Rows:
+def with_class_spellings[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, class_values: ClassValues) -> Rows:
     """A table with `target` and `class`. The classes of all targets share that column, so they stay text."""
     classes = rows["class"]
     for target, values in class_values.items():

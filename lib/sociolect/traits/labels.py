@@ -59,7 +59,7 @@ class TargetLabels:
         """Scores as values, or as probabilities."""
         return scores if self.is_numeric else softmax(scores, axis=1)
 
-    def present(self) -> "TargetLabels":
+    def present(self) -> TargetLabels:
         """The same labels, without the classes that nobody has."""
         if self.is_numeric:
             return self

@@ -107,7 +107,7 @@ class Block:
     def outputs(self) -> slice:
         return slice(self.first, self.first + self.weights.shape[1])
 
-    def quantised(self) -> "Block":
+    def quantised(self) -> Block:
         """The same weights in half the space."""
         largest = np.maximum(self.weights.max(axis=0, initial=0), -self.weights.min(axis=0, initial=0))
         step = largest.clip(1e-30) / np.float32(np.iinfo(np.int16).max)
@@ -128,11 +128,11 @@ class LinearMap:
             total[:, block.outputs] += products if block.step is None else products * block.step
         return total
 
-    def from_counts(self) -> "LinearMap":
+    def from_counts(self) -> LinearMap:
         """The part that needs no embeddings, with the bias."""
         return LinearMap(tuple(b for b in self.blocks if not isinstance(b.source, EmbeddingInput)), self.bias)
 
-    def from_embeddings(self) -> "LinearMap":
+    def from_embeddings(self) -> LinearMap:
         """The rest."""
         blocks = tuple(b for b in self.blocks if isinstance(b.source, EmbeddingInput))
         return LinearMap(blocks, np.zeros_like(self.bias))

@@ -71,7 +71,7 @@ class LanguageModel:
     def weak_targets(self) -> list[str]:
         return [head.target.name for head in self.heads if not head.beats_baseline]
 
-    def for_fold(self, fold: int) -> "LanguageModel":
+    def for_fold(self, fold: int) -> LanguageModel:
         """The model for the users of one fold, or for `NEW_USER`."""
         if fold == NEW_USER:
             return self

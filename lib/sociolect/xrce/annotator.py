@@ -63,7 +63,7 @@ class Annotator:
             "options": json.loads(self.options),
         }
 
-    def language(self, lang: str) -> "Language":
+    def language(self, lang: str) -> Language:
         """What annotates one language, loaded once a process."""
         return _language(self.kind, self.files.path if self.files else None, lang)
 

@@ -72,7 +72,9 @@ def consult(dictionary: Dictionary, norms: pa.Array, lang: str) -> tuple[pa.Arra
 
     edits = np.where(is_known, ">", "").astype(object)
     changed = np.flatnonzero(_flags(pc.not_equal(norms, lemmas)))
-    edits[changed] = list(map(_edit, norms.take(changed).to_pylist(), lemmas.take(changed).to_pylist()))
+    edits[changed] = list(
+        map(_edit, norms.take(changed).to_pylist(), lemmas.take(changed).to_pylist(), strict=False)
+    )
     return lemmas, {f"probe{n}": 2 * results + is_known for n, results in enumerate(probes)} | {
         "known": known,
         "edit": hashed(pa.array(edits, pa.string())),

@@ -175,7 +175,11 @@ def test_the_kernels_agree_with_plain_python(entries, words):
 
     expected, at = Counter(), 0
     while at < len(words):
-        fitting = [e for e in entries if len(e) <= len(words) - at and all(map(fnmatchcase, words[at:], e))]
+        fitting = [
+            e
+            for e in entries
+            if len(e) <= len(words) - at and all(map(fnmatchcase, words[at:], e, strict=False))
+        ]
         best = max(fitting, key=precedence, default=())
         expected[f"[{' '.join(best)}]"] += len(best)
         at += len(best) or 1

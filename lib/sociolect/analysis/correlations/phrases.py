@@ -29,7 +29,7 @@ class PhraseVocabulary:
     def features(self) -> pa.Array:
         return pa.concat_arrays(self.by_length)
 
-    def extended(self, phrases: pa.Array) -> "PhraseVocabulary":
+    def extended(self, phrases: pa.Array) -> PhraseVocabulary:
         """With these phrases, which are one token longer."""
         return PhraseVocabulary((*self.by_length, phrases.cast(pa.large_string()).sort()))
 

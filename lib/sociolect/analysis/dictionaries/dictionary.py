@@ -33,7 +33,7 @@ class Dictionary:
     patterns: Patterns
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], encoding: str = "utf-8") -> "Dictionary":
+    def load(cls, path: str | os.PathLike[str], encoding: str = "utf-8") -> Dictionary:
         """Read a local .dic, .dicx or CSV file."""
         try:
             data = Path(path).read_bytes()
@@ -42,7 +42,7 @@ class Dictionary:
         return cls.from_bytes(os.fspath(path), data, encoding)
 
     @classmethod
-    def from_bytes(cls, source: str, data: bytes, encoding: str = "utf-8") -> "Dictionary":
+    def from_bytes(cls, source: str, data: bytes, encoding: str = "utf-8") -> Dictionary:
         """Read the content of the file `source`."""
         lexicon = read_lexicon(source, data, encoding)
         if not (lexicon.terms and lexicon.categories):

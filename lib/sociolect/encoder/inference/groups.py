@@ -15,13 +15,13 @@ TEXT_LISTS = pa.list_(pa.large_string())
 _CHUNK_POSTS = 16_384
 
 
-def group_means(embedder: "Embedder", batches: Iterable[pa.ListArray]) -> Iterator[np.ndarray]:
+def group_means(embedder: Embedder, batches: Iterable[pa.ListArray]) -> Iterator[np.ndarray]:
     """The mean vector of each group."""
     return embedder.stream(_chunks(batches), means=True)
 
 
 def group_vectors(
-    embedder: "Embedder", batches: Iterable[pa.ListArray]
+    embedder: Embedder, batches: Iterable[pa.ListArray]
 ) -> Iterator[tuple[np.ndarray, pa.ListArray]]:
     """The vectors of all posts, each time with the groups that they are of."""
     waiting: deque[pa.ListArray] = deque()

@@ -26,7 +26,7 @@ class EncoderRef:
     precision: Precision
     placement: Placement
 
-    def load(self) -> "Embedder":
+    def load(self) -> Embedder:
         """The encoder on this task's device. A Python worker keeps it from task to task."""
         return _load(self, self.placement.device(), task_cores())
 
@@ -37,7 +37,7 @@ def share(spark: SparkSession, encoder: Encoder, precision: Precision, placement
 
 
 @lru_cache(maxsize=1)
-def _load(encoder: EncoderRef, device: str, threads: int) -> "Embedder":
+def _load(encoder: EncoderRef, device: str, threads: int) -> Embedder:
     from sociolect.encoder.inference.embedder import Embedder  # Only executors need torch.
 
     return Embedder(Encoder(encoder.folder.path, encoder.name), encoder.precision, device, threads)

@@ -37,7 +37,7 @@ class Examples:
     tokens: TokenIds
     sizes: np.ndarray
 
-    def draw(self, authors: int, posts: int, random: np.random.Generator) -> "Examples":
+    def draw(self, authors: int, posts: int, random: np.random.Generator) -> Examples:
         rows, sizes = draw_posts(self.sizes, authors, posts, random)
         return Examples(self.texts.take(rows), self.tokens.take(rows), sizes)
 
@@ -47,7 +47,7 @@ class Examples:
         save_file({"data": data, "offsets": offsets, **arrays}, folder / EXAMPLES)
 
     @classmethod
-    def load(cls, folder: Path) -> "Examples":
+    def load(cls, folder: Path) -> Examples:
         stored = load_file(folder / EXAMPLES)
         texts = string_array(stored["data"], stored["offsets"])
         return cls(texts, TokenIds(stored["ids"], stored["starts"]), stored["sizes"])

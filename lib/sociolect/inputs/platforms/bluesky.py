@@ -73,9 +73,9 @@ class Bluesky(_Commit):
     time: Any = None
     commit: _Commit | None = None
     account: _Account | None = None
-    payload: "Bluesky | None" = None
+    payload: Bluesky | None = None
     # A feed's item, a view of a post, or a record listed from a repository.
-    post: "Bluesky | None" = None
+    post: Bluesky | None = None
     reason: Any = None
     uri: str | None = None
     author: _Account | None = None

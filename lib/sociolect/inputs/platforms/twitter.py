@@ -72,7 +72,7 @@ class Twitter(Struct):
     retweeted_status: _Part | Flag = None
     in_reply_to_status_id_str: Id = None
     edit_history: _Edits | None = None
-    statuses: "list[Twitter] | None" = None
+    statuses: list[Twitter] | None = None
     # v2, under its first names and its present ones
     author_id: Id = None
     author: _Part | Id = None
@@ -83,7 +83,7 @@ class Twitter(Struct):
     referenced_posts: list[_Part] | dict[str, _Part] | None = None
     edit_history_tweet_ids: list[Id] | Id = None
     edit_history_post_ids: list[Id] | Id = None
-    data: "list[Twitter] | Twitter | None" = None
+    data: list[Twitter] | Twitter | None = None
     includes: _Includes | None = None
     # Compliance streams
     delete: _Notice | None = None

@@ -137,7 +137,7 @@ def _reported(observation: Observation) -> Measured | None:
     def wait() -> None:
         try:
             reports.append(observation.get)
-        except (Py4JError, PySparkException):  # Spark optimised the observation away, or the action failed.
+        except Py4JError, PySparkException:  # Spark optimised the observation away, or the action failed.
             reports.append({})
 
     waiter = threading.Thread(target=wait, daemon=True)

@@ -25,7 +25,7 @@ class Trials:
     scores: np.ndarray
     is_whole: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> "Trials":
+    def where(self, chosen: np.ndarray) -> Trials:
         return Trials(self.users[chosen], self.words[chosen], self.scores[chosen], self.is_whole[chosen])
 
 

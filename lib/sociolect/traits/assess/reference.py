@@ -84,7 +84,7 @@ class Predictions:
     """Values, or the positions of classes."""
     groups: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Predictions":
+    def take(self, rows: np.ndarray) -> Predictions:
         return Predictions(self.predicted[rows], self.words[rows], self.labels[rows], self.groups[rows])
 
 

@@ -39,7 +39,7 @@ class CleanedUsers:
         numbers = map(pa.array, (self.users.n_posts, self.words))
         return [self.users.user_ids, pa.array(self.languages, pa.string()), *numbers]
 
-    def take(self, users: np.ndarray) -> "CleanedUsers":
+    def take(self, users: np.ndarray) -> CleanedUsers:
         """The users at these ascending positions."""
         if len(users) == len(self.users):
             return self
@@ -48,7 +48,7 @@ class CleanedUsers:
             self.users.take(users), self.cleaned.filter(rows), self.post_words[rows], self.languages[users]
         )
 
-    def first(self, sizes: np.ndarray) -> "CleanedUsers":
+    def first(self, sizes: np.ndarray) -> CleanedUsers:
         """The first `sizes` of each user's posts, in an order that depends on the texts alone."""
         users, rows = self.users.first(sizes)
         return CleanedUsers(users, self.cleaned.take(rows), self.post_words[rows], self.languages)

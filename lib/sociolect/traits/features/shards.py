@@ -36,7 +36,7 @@ class PostsShard:
         """`user_id`, `lang`, `n_posts` and `n_words`."""
         return pa.record_batch(self.users.columns(), schema=SUMMARY)
 
-    def take(self, users: np.ndarray) -> "PostsShard":
+    def take(self, users: np.ndarray) -> PostsShard:
         return PostsShard(self.users.take(users), self.featuriser)
 
     def whole(self) -> UserFeatures:
@@ -68,7 +68,7 @@ class CountsShard:
     whole_counts: UserFeatures
     excerpt_counts: UserFeatures
 
-    def take(self, users: np.ndarray) -> "CountsShard":
+    def take(self, users: np.ndarray) -> CountsShard:
         if len(users) == len(self.summary):
             return self
         return CountsShard(

@@ -44,7 +44,7 @@ class UserFeatures:
         weights = np.repeat(1 / sizes.clip(1) if mean else np.ones(len(sizes)), sizes).astype(np.float32)
         return sparse_rows(self.starts, np.arange(len(weights)), weights, len(weights)) @ rows
 
-    def take(self, users: np.ndarray) -> "UserFeatures":
+    def take(self, users: np.ndarray) -> UserFeatures:
         """The features of the users at these ascending positions."""
         if len(users) == len(self):
             return self

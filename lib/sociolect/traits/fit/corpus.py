@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ from sociolect.runtime.shards import Shards
 from sociolect.traits.features.featuriser import Featuriser
 from sociolect.traits.features.shards import UserShard
 from sociolect.traits.features.users import UserFeatures
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class CorpusPart:
     shard: UserShard
     embeddings: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "CorpusPart":
+    def take(self, rows: np.ndarray) -> CorpusPart:
         embeddings = None if self.embeddings is None else self.embeddings[rows]
         return CorpusPart(self.positions[rows], self.shard.take(rows), embeddings)
 
@@ -82,10 +79,10 @@ class Corpus:
     def n_own(self) -> int:
         return len(self.roster.own)
 
-    def map(self, function: Callable[[CorpusPart], R | None]) -> Iterator[R]:
+    def map[R](self, function: Callable[[CorpusPart], R | None]) -> Iterator[R]:
         return self.shards.map(partial(_on_part, self.roster, function))
 
-    def transform(self, function: Callable[[CorpusPart], R]) -> Shards[R]:
+    def transform[R](self, function: Callable[[CorpusPart], R]) -> Shards[R]:
         return self.shards.transform(partial(_on_part, self.roster, function))
 
     def document_frequencies(self) -> np.ndarray:
@@ -94,7 +91,7 @@ class Corpus:
         return self.shards.total(add, (self.featuriser.n_columns,))
 
 
-def _on_part(
+def _on_part[R](
     roster: Roster, function: Callable[[CorpusPart], R | None], shard: UserShard | Translated
 ) -> R | None:
     part = roster.part_of(shard)

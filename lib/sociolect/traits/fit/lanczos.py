@@ -27,7 +27,7 @@ class Regressions:
     def __len__(self) -> int:
         return self.labels.shape[1]
 
-    def __getitem__(self, columns: slice | np.ndarray) -> "Regressions":
+    def __getitem__(self, columns: slice | np.ndarray) -> Regressions:
         return Regressions(self.labels[:, columns], self.trains[:, columns])
 
     def training_mean(self, values: np.ndarray) -> np.ndarray:
@@ -44,7 +44,7 @@ class Solutions:
     biases: np.ndarray
     """Penalties x regressions."""
 
-    def __getitem__(self, columns: slice | np.ndarray) -> "Solutions":
+    def __getitem__(self, columns: slice | np.ndarray) -> Solutions:
         return Solutions(self.values[:, :, columns], self.biases[:, columns])
 
 

@@ -27,7 +27,7 @@ class Tested:
     excerpt_words: np.ndarray
     excerpt_scores: np.ndarray
 
-    def of_target(self, outputs: slice, links: Sequence[Link], folds: np.ndarray) -> "Tested":
+    def of_target(self, outputs: slice, links: Sequence[Link], folds: np.ndarray) -> Tested:
         """One target's scores, after the link of each user's fold if it has links."""
 
         def linked(scores: np.ndarray) -> np.ndarray:

@@ -92,7 +92,7 @@ class Recipe:
         priors = [prior for view in self.views for prior in view.priors]
         unstacked = [
             StackedTarget(labels, splits, [each[span] for each in solutions], self._variation)
-            for labels, span in zip(targets, map(slice, [0, *ends], ends), strict=False)
+            for labels, span in zip(targets, map(slice, [0, *ends], ends, strict=False), strict=True)
         ]
         return [stack_target(target, priors, groups) for target in unstacked]
 
@@ -110,7 +110,7 @@ class Recipe:
 
     def _views_with_models(self) -> Iterator[tuple[View, slice]]:
         ends = np.cumsum([len(view.priors) for view in self.views]).tolist()
-        return zip(self.views, map(slice, [0, *ends], ends), strict=False)
+        return zip(self.views, map(slice, [0, *ends], ends, strict=False), strict=True)
 
     def _collapsed(
         self, targets: Sequence[StackedTarget], folds: range, n_scores: int

@@ -6,7 +6,7 @@ One makes passes over the shards of X. The other sums the Gram matrix X Xᵀ onc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.linalg.blas import ssymm
@@ -24,7 +24,7 @@ _STRIP_NUMBERS = 24_000_000  # In a matrix of features x columns, which each tas
 _WIDEST_STRIP, _SLAB_WIDTH = 128, 16
 _BLOCK_NUMBERS = 24_000_000  # In a block of X's columns, while the Gram matrix is summed.
 
-Matrix: TypeAlias = csr_array | np.ndarray
+type Matrix = csr_array | np.ndarray
 
 
 class Kernel(Protocol):
@@ -79,7 +79,7 @@ class Vectors:
     def spans(self) -> dict[int, slice]:
         """Each input's columns of X."""
         ends = np.cumsum([source.width for source in self.inputs.values()]).tolist()
-        return dict(zip(self.inputs, map(slice, [0, *ends], ends), strict=False))
+        return dict(zip(self.inputs, map(slice, [0, *ends], ends, strict=False), strict=True))
 
     @property
     def width(self) -> int:
@@ -96,12 +96,12 @@ class Vectors:
         means, squares = self.shards.total(partial(_add_moments, self.spans), (2, self.width)) / self.n_users
         return (squares - means**2).clip(0)
 
-    def select(self, numbers: Sequence[int], *, copy: bool = False) -> "Vectors":
+    def select(self, numbers: Sequence[int], *, copy: bool = False) -> Vectors:
         """Some of the inputs. With `copy` they get shards of their own, which are quicker to read."""
         shards = self.shards.transform(partial(_only, numbers)) if copy else self.shards
         return Vectors(shards, {number: self.inputs[number] for number in numbers}, self.n_users)
 
-    def take_columns(self, columns: np.ndarray) -> "Vectors":
+    def take_columns(self, columns: np.ndarray) -> Vectors:
         """A copy of these ascending columns of X."""
         chosen = {
             number: columns[(columns >= span.start) & (columns < span.stop)] - span.start
@@ -173,7 +173,7 @@ class GramKernel:
 def strips(n_columns: int, widest: int) -> list[slice]:
     """The fewest runs of columns that are at most `widest`, all of about one width."""
     bounds = np.linspace(0, n_columns, -(-n_columns // widest) + 1).astype(int).tolist()
-    return list(map(slice, bounds, bounds[1:]))
+    return list(map(slice, bounds, bounds[1:], strict=False))
 
 
 def _block_bounds(frequencies: np.ndarray) -> np.ndarray:

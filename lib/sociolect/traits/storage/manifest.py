@@ -68,7 +68,7 @@ def read_manifest(folder: Path, shown_as: str | None = None) -> ModelManifest:
         if content["model_id"] != _model_id(content):
             raise damaged(MANIFEST)
         manifest = _as_manifest(migrated(content) if version == 1 else content)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise damaged(MANIFEST) from None
     for file, key in _CHECKSUMS.items():
         if key in content and not ((folder / file).is_file() and _digest(folder / file) == content[key]):

@@ -89,7 +89,7 @@ def _parsed_by(posts: DataFrame, lang: str | None) -> Description | None:
     try:
         description = json.loads(found[0][0])
         return {name: description[name] for name in ("kind", "id", "contents", "options")}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise DataError("The posts' annotator column is not as parse wrote it. Drop that column.") from None
 
 
@@ -132,7 +132,7 @@ def _taggers(spark: SparkSession, options: AnnotatorOptions) -> dict[str, Place]
             kind, lang = about["annotator"], about["lang"]
             if not lang.isalpha():
                 raise ValueError(lang)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise SettingsError(f"--taggers {place} is not a folder that train-tagger wrote.") from None
         if kind != options.annotator:
             raise SettingsError(f"--taggers {place} needs --annotator {kind}.")

@@ -104,7 +104,7 @@ def load_tagger(path: Path) -> Tagger:
             (n + 1, n + 1),
         ):
             return Tagger(tuple(about["labels"]), keys, weights, transitions, about["fixed"])
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+    except OSError, SafetensorError, KeyError, TypeError, ValueError:
         pass
     raise SettingsError(f"{path} is damaged or from another version. Make it again with train-tagger.")
 
