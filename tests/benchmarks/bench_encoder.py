@@ -215,8 +215,9 @@ def contenders(encoder, scratch):
             yield name, partial(sentence_transformers, encoder, dtype, "cpu")
     if encoder.manifest.pooling == "cls":  # The exported graph ends at [CLS].
         path = export_onnx(encoder, scratch / "model.onnx")
-        yield "ONNX Runtime, float32", partial(onnx_runtime, encoder, path, False)
-        yield "ONNX Runtime, int8", partial(onnx_runtime, encoder, path, True)
+        if find_spec("onnxruntime"):
+            yield "ONNX Runtime, float32", partial(onnx_runtime, encoder, path, False)
+            yield "ONNX Runtime, int8", partial(onnx_runtime, encoder, path, True)
         yield "OpenVINO, its default precision", partial(openvino, encoder, path, False)
         if find_spec("nncf"):
             yield "OpenVINO, calibrated int8", partial(openvino, encoder, path, True)

@@ -144,10 +144,7 @@ def memory(lines, folder):
     for window_log in (23, 31):
         for share in (10, 1):
             size = lines.stat().st_size // share
-            settings = {
-                zstd.CompressionParameter.compression_level: 1,
-                zstd.CompressionParameter.window_log: window_log,
-            }
+            settings = {zstd.CompressionParameter.window_log: window_log}
             archive = folder / "comments.zst"
             with open(lines, "rb") as source, zstd.open(archive, "wb", options=settings) as sink:
                 while source.tell() < size:

@@ -186,7 +186,7 @@ def test_evaluate_prints_json_alone_on_standard_output(files, result, tmp_path):
     targets = json.loads(done.stdout)["targets"]
     both = (
         read(result / "profiles")
-        .join(files.truth.set_index("user_id"), rsuffix="_true")
+        .join(files.truth.set_index("user_id"), suffixes=("", "_true"))
         .dropna(subset="gender")
     )
     assert targets["gender"]["accuracy"] == pytest.approx((both.gender == both.gender_true).mean())

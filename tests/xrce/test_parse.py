@@ -7,7 +7,7 @@ import pytest
 import sociolect
 from sociolect.errors import DataError, SettingsError
 from sociolect.settings.commands import resolve
-from sociolect.settings.linguistics import AnnotatorOptions, sparknlp_coordinate
+from sociolect.settings.linguistics import AnnotatorOptions
 from sociolect.xrce.annotations import ANNOTATIONS
 from sociolect.xrce.annotator import Annotator
 from sociolect.xrce.parsing import parse_batch
@@ -121,14 +121,6 @@ def test_a_missing_jar_is_a_clear_error(spark, raw):
         SettingsError, match=r"--packages com.johnsnowlabs.nlp:spark-nlp|sociolect\[sparknlp\]"
     ):
         with_annotator(spark, raw, AnnotatorOptions(annotator="sparknlp"), "en")
-
-
-@pytest.mark.parametrize(
-    ("spark_version", "artifact"),
-    [("3.5.3", "spark-nlp_2.12"), ("4.0.0", "spark-nlp-spark400_2.13"), ("4.1.2", "spark-nlp_2.13")],
-)
-def test_the_jar_follows_sparks_scala_version(spark_version, artifact):
-    assert sparknlp_coordinate(spark_version, "7.0.0") == f"com.johnsnowlabs.nlp:{artifact}:7.0.0"
 
 
 @pytest.mark.parametrize(

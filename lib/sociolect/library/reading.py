@@ -15,7 +15,7 @@ from sociolect.inputs.user_tables import arrow_user_table
 from sociolect.library.frames import check_frame, collected, to_pandas
 from sociolect.library.keywords import ReadKeywords
 from sociolect.library.options import READ
-from sociolect.library.signatures import Keywords, S, public
+from sociolect.library.signatures import Keywords, public
 from sociolect.library.types import Path
 from sociolect.runtime.progress import say
 from sociolect.settings.base import Settings
@@ -36,7 +36,7 @@ class Call[S: Settings]:
     exclude: list[str] | None
 
 
-def called_with(keywords: Keywords[S], options: Mapping[str, Any], **names: Any) -> Call[S]:
+def called_with[S: Settings](keywords: Keywords[S], options: Mapping[str, Any], **names: Any) -> Call[S]:
     """Check a call's keywords."""
     exclude = listed_users(options.get("exclude_users"))
     rest = {name: value for name, value in options.items() if exclude is None or name != "exclude_users"}

@@ -79,11 +79,11 @@ def warnings_logged() -> Iterator[None]:
     def log(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
         LOGGER.warning(f"{category.__name__}: {message}")
 
-    before, warnings.showwarning = warnings.showwarning, log
-    try:
+    with warnings.catch_warnings():
+        warnings.showwarning = log
+        # The jobs hand Spark only Arrow, and plain columns of pandas.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         yield
-    finally:
-        warnings.showwarning = before
 
 
 @contextmanager

@@ -47,4 +47,4 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
     lines = [list(header), *([shown(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)

@@ -87,17 +87,16 @@ def _polled(spark: SparkSession, tag: str, stages: _Stages) -> Iterator[None]:
 
 
 @contextmanager
-def _reported(spark: SparkSession, tag: str, stages: _Stages) -> Iterator[None]:
-    """Spark Connect sends progress by itself, from Spark 4 on."""
+def _reported(spark: Any, tag: str, shown: _Stages) -> Iterator[None]:
+    """Spark Connect sends progress by itself."""
 
-    def report(**news: Any) -> None:
-        running = [] if news["done"] else [stage for stage in news["stages"] or () if not stage.done]
-        stages.show({stage.stage_id: (stage.num_completed_tasks, stage.num_tasks) for stage in running})
+    def report(stages: Any, inflight_tasks: int, operation_id: str | None, done: bool) -> None:
+        running = [] if done else [stage for stage in stages or () if not stage.done]
+        shown.show({stage.stage_id: (stage.num_completed_tasks, stage.num_tasks) for stage in running})
 
     with ExitStack() as cleanup:
         spark.addTag(tag)
         cleanup.callback(spark.removeTag, tag)
-        if hasattr(spark, "registerProgressHandler"):
-            spark.registerProgressHandler(report)
-            cleanup.callback(spark.removeProgressHandler, report)
+        spark.registerProgressHandler(report)
+        cleanup.callback(spark.removeProgressHandler, report)
         yield

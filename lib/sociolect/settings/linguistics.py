@@ -59,12 +59,9 @@ def _assignments(value: Any) -> Any:
     return models
 
 
-def sparknlp_coordinate(spark_version: str, sparknlp_version: str) -> str:
-    """The Maven artifact for this Spark: Scala 2.12 up to Spark 3.5, then 2.13, with a build for 4.0.0."""
-    if spark_version.startswith("3."):
-        return f"com.johnsnowlabs.nlp:spark-nlp_2.12:{sparknlp_version}"
-    build = "-spark400" if spark_version == "4.0.0" else ""
-    return f"com.johnsnowlabs.nlp:spark-nlp{build}_2.13:{sparknlp_version}"
+def sparknlp_coordinate() -> str:
+    """The Maven artifact that goes with the installed Python package."""
+    return f"com.johnsnowlabs.nlp:spark-nlp_2.13:{sparknlp_version()}"
 
 
 def sparknlp_version() -> str:
@@ -91,7 +88,6 @@ class JarOptions(Settings):
     )
 
     def spark_settings(self) -> dict[str, str]:
-        from importlib.metadata import version
         from pathlib import Path
 
         if self.sparknlp_jar:
@@ -101,8 +97,7 @@ class JarOptions(Settings):
                 raise SettingsError(f"--sparknlp-jar {given} is neither a jar nor a folder of jars.")
             return super().spark_settings() | {"spark.jars": ",".join(jar.as_uri() for jar in jars)}
         if self.annotator == "sparknlp":
-            coordinate = sparknlp_coordinate(version("pyspark"), sparknlp_version())
-            return super().spark_settings() | {"spark.jars.packages": coordinate}
+            return super().spark_settings() | {"spark.jars.packages": sparknlp_coordinate()}
         return super().spark_settings()
 
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +74,7 @@ def consult(dictionary: Dictionary, norms: pa.Array, lang: str) -> tuple[pa.Arra
     edits = np.where(is_known, ">", "").astype(object)
     changed = np.flatnonzero(_flags(pc.not_equal(norms, lemmas)))
     edits[changed] = list(
-        map(_edit, norms.take(changed).to_pylist(), lemmas.take(changed).to_pylist(), strict=False)
+        map(_edit, norms.take(changed).to_pylist(), lemmas.take(changed).to_pylist(), strict=True)
     )
     return lemmas, {f"probe{n}": 2 * results + is_known for n, results in enumerate(probes)} | {
         "known": known,
@@ -84,7 +85,7 @@ def consult(dictionary: Dictionary, norms: pa.Array, lang: str) -> tuple[pa.Arra
 
 def _edit(word: str, lemma: str) -> str:
     """The endings in which a word and its lemma differ, such as `ies>y`."""
-    shared = len(commonprefix([word, lemma]))  # noqa: RUF071
+    shared = sum(takewhile(bool, map(eq, word, lemma, strict=False)))
     return f"{word[shared:][-4:]}>{lemma[shared:][-3:]}"
 
 

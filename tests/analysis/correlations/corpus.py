@@ -59,7 +59,7 @@ def assert_as_statsmodels(row, shares, labels, controls):
     import statsmodels.api as sm
 
     known = labels.loc[shares.index, [row["target"], *controls]].dropna()
-    y = known[row["target"]] if row["class"] is None else known[row["target"]] == row["class"]
+    y = known[row["target"]] if pd.isna(row["class"]) else known[row["target"]] == row["class"]
     design = pd.get_dummies(known[controls].assign(one=1, x=shares), drop_first=True)
     fit = sm.OLS(y.astype(float), design.astype(float)).fit()
     t = fit.tvalues["x"]

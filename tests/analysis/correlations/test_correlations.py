@@ -196,7 +196,7 @@ def test_the_bloggers_agree_with_statsmodels_and_show_the_known_pattern(corpora)
     assert max(age["school"], age["homework"]) < 0 < min(age["work"], age["office"])
     assert found[found.target == "sign"].q.min() > 0.05
 
-    tokens = tokenize(pa.array(posts.text))
+    tokens = tokenize(pa.array(posts.text.tolist()))
     words, owners = tokens.types.to_pylist(), np.repeat(np.arange(len(posts)), np.diff(tokens.starts))
     for _, row in found.groupby("target").sample(8, random_state=0).iterrows():
         counts = np.bincount(owners[tokens.type_ids == words.index(row.feature)], minlength=len(posts))

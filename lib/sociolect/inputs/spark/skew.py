@@ -37,7 +37,7 @@ def table_is_skewed(table: DataFrame, reading: Reading) -> bool:
     if not found:
         return False
     user = named(table.columns[found[0]])
-    sample = table.select(user).sample(min(_SAMPLED_OF_HUGE / HUGE_POSTS, 1.0), seed=0)
+    sample = table.select(user).sample(fraction=min(_SAMPLED_OF_HUGE / HUGE_POSTS, 1.0), seed=0)
     most, total = sample.groupBy(user).count().agg(F.max("count"), F.sum("count")).collect()[0]
     return bool(total) and most >= _SAMPLED_OF_HUGE and _fills_a_task(table.sparkSession, most / total)
 

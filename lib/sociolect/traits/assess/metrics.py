@@ -39,7 +39,7 @@ class Bootstrap:
     def __init__(self, groups: np.ndarray) -> None:
         random = np.random.default_rng(0)
         group_of = np.unique(groups, return_inverse=True)[1]
-        n_blocks = min(group_of.max() + 1, _MOST_BLOCKS)
+        n_blocks = min(int(group_of.max()) + 1, _MOST_BLOCKS)
         blocks = random.permutation(group_of.max() + 1)[group_of] % n_blocks
         self._members = csr_array((np.ones(len(groups)), (blocks, np.arange(len(groups)))))
         self._draws = _draws(n_blocks)

@@ -207,7 +207,7 @@ def _cell_means(
 def _covariances(errors: np.ndarray, bands: np.ndarray, strata: np.ndarray) -> np.ndarray:
     members = [strata == stratum for stratum in range(strata.max() + 1)]
     scatter = np.array([errors[at].T @ errors[at] for at in members])
-    fitted_means = [max((np.bincount(bands[at]) >= SMALLEST_GROUP).sum(), 1) for at in members]
+    fitted_means = np.maximum([(np.bincount(bands[at]) >= SMALLEST_GROUP).sum() for at in members], 1)
     freedom = np.bincount(strata) - fitted_means
     pooled = scatter.sum(axis=0) / freedom.sum()
     return (scatter + _BORROWED_USERS * pooled) / (freedom + _BORROWED_USERS)[:, None, None]

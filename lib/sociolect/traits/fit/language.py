@@ -90,7 +90,7 @@ def train_language(
         min_words,
         _markers(corpus, sample, targets),
         _members(corpus, plan, has_label),
-        tuple(map(FoldModel, fitted.fold_scorers, zip(*fold_calibrations, strict=True), strict=False)),
+        tuple(map(FoldModel, fitted.fold_scorers, zip(*fold_calibrations, strict=True), strict=True)),
     )
     sizes = np.bincount(plan.groups[: corpus.n_own])
     language_figures = LanguageFigures(

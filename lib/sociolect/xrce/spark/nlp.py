@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from sociolect.errors import SettingsError
 from sociolect.runtime.connect import is_connect, not_in_connect
 from sociolect.runtime.storage import Place
-from sociolect.settings.linguistics import SPARKNLP_PARTS, sparknlp_coordinate, sparknlp_version
+from sociolect.settings.linguistics import SPARKNLP_PARTS, sparknlp_coordinate
 
 Models = Mapping[str, Any]
 """One language's models, by their names in `SPARKNLP_PARTS`."""
@@ -37,7 +37,7 @@ def require_jar(spark: SparkSession) -> None:
     """Refuse a session that was started without Spark NLP's jar."""
     if is_connect(spark):
         raise not_in_connect("Spark NLP", "its annotators run in the driver's JVM, which Connect hides")
-    coordinate = sparknlp_coordinate(spark.version, sparknlp_version())
+    coordinate = sparknlp_coordinate()
     from sparknlp.base import DocumentAssembler
 
     try:

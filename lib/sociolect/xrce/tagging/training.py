@@ -95,7 +95,7 @@ def _private_features(words: Words, rows: np.ndarray, source: np.ndarray, first:
         values = np.unique(words.attribute(name), return_inverse=True)[1][rows]
         ids = np.unique(values * (source.max() + 1) + source, return_inverse=True)[1]
         columns.append(np.where(source > 0, first + ids, -1))
-        first += ids.max() + 1
+        first += int(ids.max()) + 1
     return np.column_stack(columns).astype(np.int32)
 
 
