@@ -8,7 +8,9 @@ from contextlib import ExitStack, nullcontext
 from functools import cache
 from importlib import import_module
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pyspark.sql import SparkSession
 
 from sociolect.library.given import session_of, with_stand_ins
 from sociolect.library.signatures import describe, parameters
@@ -19,9 +21,6 @@ from sociolect.runtime.summary import say_summary
 from sociolect.settings.base import Settings
 from sociolect.settings.commands import all_fields, resolve, resolve_invocation, settings_class
 from sociolect.settings.keywords import as_keywords, errors_in_keywords
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 _RESULTS = {
     "evaluate": "Evaluation",

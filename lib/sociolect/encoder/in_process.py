@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import pyarrow as pa
 
@@ -18,9 +18,7 @@ from sociolect.encoder.sources import EncoderSource, assemble, hub_name, manifes
 from sociolect.runtime.gpus import machine_device
 from sociolect.settings.devices import Device
 from sociolect.settings.encoder import EncoderOptions, Precision
-
-if TYPE_CHECKING:
-    from sociolect.encoder.inference.embedder import Embedder
+lazy from sociolect.encoder.inference.embedder import Embedder
 
 
 def load_encoder(name: str | os.PathLike[str], options: EncoderOptions | None = None) -> Encoder:

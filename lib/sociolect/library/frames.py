@@ -1,17 +1,15 @@
 """Telling the kinds of frame apart, and giving a result back in the kind that came in."""
 
 import sys
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import Any, TypeGuard
 
 import pyarrow as pa
+lazy import pandas as pd
+lazy from pyspark.sql import DataFrame
 
 from sociolect.errors import SettingsError
 from sociolect.inputs.frames import as_table
 from sociolect.library.types import FrameT
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from pyspark.sql import DataFrame
 
 
 def is_spark(given: object) -> TypeGuard[DataFrame]:

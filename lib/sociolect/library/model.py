@@ -3,9 +3,11 @@
 import html
 import os
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
 import pyarrow as pa
+lazy import pandas as pd
+lazy from pyspark.sql import SparkSession
 
 from sociolect.errors import SettingsError
 from sociolect.library.drift import DriftLog
@@ -24,10 +26,6 @@ from sociolect.traits.compatibility import check_encoder
 from sociolect.traits.profiles import measure_drift
 from sociolect.traits.storage.manifest import ModelManifest, read_manifest
 from sociolect.traits.storage.weights import read_models
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from pyspark.sql import SparkSession
 
 
 class Model:

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import Any, Unpack, overload
 
 import pyarrow as pa
+lazy import pandas as pd
+lazy from pyspark.sql import DataFrame, SparkSession
 
 from sociolect.errors import SettingsError
 from sociolect.inputs.id_lists import near_miss_note, near_misses
@@ -22,10 +24,6 @@ from sociolect.settings.base import Settings
 from sociolect.settings.inputs import LabelsOptions, PostsOptions
 from sociolect.settings.keywords import as_keywords
 from sociolect.tables import Labels
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from pyspark.sql import DataFrame, SparkSession
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,12 @@
 
 import os
 import subprocess
-from typing import TYPE_CHECKING
+
+lazy import torch
 
 from sociolect.errors import SettingsError, SociolectError
 from sociolect.runtime.progress import say
 from sociolect.settings.devices import Device
-
-if TYPE_CHECKING:
-    import torch
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 INSTALL = "Install a build of torch that suits the GPU and its NVIDIA driver (see pytorch.org)"

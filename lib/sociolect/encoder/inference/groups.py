@@ -2,13 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-if TYPE_CHECKING:
-    from sociolect.encoder.inference.embedder import Embedder
+lazy from sociolect.encoder.inference.embedder import Embedder
 
 TEXT_LISTS = pa.list_(pa.large_string())
 # Posts that are sorted by length, and searched for repeats, together.

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from pyspark.sql import SparkSession
 
@@ -11,9 +10,7 @@ from sociolect.runtime.devices import Placement, task_cores
 from sociolect.runtime.jvm import Shipped
 from sociolect.runtime.shipping import ship
 from sociolect.settings.encoder import Precision
-
-if TYPE_CHECKING:
-    from sociolect.encoder.inference.embedder import Embedder
+lazy from sociolect.encoder.inference.embedder import Embedder
 
 
 @dataclass(frozen=True)
