@@ -1,5 +1,8 @@
 """`Model`: fitting, scoring and explaining on frames."""
 
+# `public` reads the signatures, and evaluating their annotations would import Spark.
+from __future__ import annotations
+
 import html
 import os
 from dataclasses import asdict

@@ -1,5 +1,8 @@
 """Posts, labels and lists of users, from what a caller has."""
 
+# `public` reads the signatures, and evaluating their annotations would import Spark.
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

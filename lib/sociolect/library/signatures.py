@@ -1,6 +1,5 @@
 """The keywords of the public functions, which follow from the settings classes."""
 
-import annotationlib
 import inspect
 import textwrap
 from collections.abc import Callable, Collection, Mapping
@@ -64,8 +63,7 @@ def public[**P, R](keywords: Keywords[Any] | None = None) -> Callable[[Callable[
                 return function(*arguments, **options)
 
         if keywords:
-            # As text, since evaluating the annotations would import Spark.
-            signature = inspect.signature(function, annotation_format=annotationlib.Format.STRING)
+            signature = inspect.signature(function)
             *own, _ = signature.parameters.values()
             call.__signature__ = signature.replace(parameters=[*own, *parameters(keywords.fields)])  # type: ignore[attr-defined]
             call.__doc__ = f"{inspect.getdoc(function)}\n\n{describe(keywords.fields)}"

@@ -26,7 +26,9 @@ _JOB_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # Spark refuses pandas' times otherwise.
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # Or user_id=007/ holds user 7.
 }
-_OUR_ERROR = re.compile(r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL)
+_OUR_ERROR = re.compile(
+    r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+(?:at |SQLSTATE: )|\Z)", re.MULTILINE | re.DOTALL
+)
 
 
 @contextmanager
