@@ -67,8 +67,11 @@ test-matrix: install
 # Spark keeps file modes only from a .tar.gz, which is stored rather than compressed to unpack in seconds.
 package: install
 	rm -rf build && mkdir -p build/env/bin dist
-	$(PIP) --target build/env/lib .
-	cd build/env/lib && rm -rf pyspark* py4j* bin $(if $(filter no,$(TORCH)),torch* functorch nvidia* triton* cuda*)
+	$(PIP) --dry-run --ignore-installed --report build/needed.json .
+	$(BIN)/python -c 'import json; [print(each["metadata"]["name"]) for each in json.load(open("build/needed.json"))["install"]]' \
+		| grep -Ev '^(sociolect|pyspark|py4j$(if $(filter no,$(TORCH)),|torch|triton|nvidia.*|cuda.*))$$' > build/needed.txt
+	$(PIP) --no-deps --target build/env/lib --requirement build/needed.txt .
+	rm -rf build/env/lib/bin
 	sed "s/@VERSION@/$$($(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')/" \
 		conf/spark/python > build/env/bin/python
 	chmod +x build/env/bin/python
