@@ -76,7 +76,7 @@ package: install
 		conf/spark/python > build/env/bin/python
 	chmod +x build/env/bin/python
 	SOCIOLECT_PYTHON=$(BIN)/python build/env/bin/python conf/spark/compile.py
-	cd build/env && ../../$(BIN)/python -c 'import tarfile; tar = tarfile.open("../env.tar.gz", "w:gz", compresslevel=0); tar.add("bin"); tar.add("lib"); tar.close()'
+	cd build/env && $(abspath $(BIN))/python -c 'import tarfile; tar = tarfile.open("../env.tar.gz", "w:gz", compresslevel=0); tar.add("bin"); tar.add("lib"); tar.close()'
 	mv build/env.tar.gz dist/sociolect-env.tar.gz
 	rm -rf build
 

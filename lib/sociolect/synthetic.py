@@ -37,7 +37,7 @@ def synthetic_corpus(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Posts and labels. Users differ with `seed`; how labels show in the text does not.
 
-    `birth_season` leaves no trace in the text, so no honest model beats its baseline.
+    `birth_season` leaves no trace in the text, so it beats its baseline only by chance, in one sample of 40.
     """
     world, random = np.random.default_rng(2015), np.random.default_rng([seed, *lang.encode()])
     slots = [*(phrases.split("|") for phrases in _PHRASES[lang].values()), list(_MARKS)]
@@ -72,8 +72,8 @@ def write_synthetic_corpus(folder: Path, n_users: int = 400, seed: int = 0) -> N
     posts, labels = synthetic_corpus(n_users, seed)
     folder.mkdir(parents=True, exist_ok=True)
     posts.to_parquet(folder / "posts.parquet", coerce_timestamps="us")
-    labels[labels.index % 4 > 0].to_csv(folder / "labels.csv", index=False)
-    labels[labels.index % 4 == 0].to_csv(folder / "held-out-labels.csv", index=False)
+    labels[labels.index % 4 < 3].to_csv(folder / "labels.csv", index=False)
+    labels[labels.index % 4 == 3].to_csv(folder / "held-out-labels.csv", index=False)
 
 
 if __name__ == "__main__":
