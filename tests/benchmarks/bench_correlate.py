@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.bench_correlate [peer] [targets] [scale] [shuffled] [--dlatk ENV] [--bloggers N]
 
-ENV is a virtual environment of its own with `pip install dlatk==1.3.15`. Without it, `peer` times only our side.
+ENV is a virtual environment of its own with `pip install dlatk==1.3.15`. DLATK_ENV may name it instead.
+Without it, `peer` times only our side.
 """
 
 import argparse
@@ -162,7 +163,7 @@ def shuffled(arguments, trials=40):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=["peer", "targets", "scale"])
-    parser.add_argument("--dlatk", type=Path, metavar="ENV")
+    parser.add_argument("--dlatk", type=Path, metavar="ENV", default=os.environ.get("DLATK_ENV"))
     parser.add_argument("--bloggers", type=int, default=6000)
     parser.add_argument("--posts", type=int, default=500_000, help="The smaller size for `scale`")
     arguments = parser.parse_args()
