@@ -5,6 +5,8 @@ Set the Airflow variables `sociolect_home` (a checkout on the worker, after `mak
 `run`: it then holds its encoder, and every night's embeddings are in one space.
 """
 
+import getpass
+import os
 from datetime import UTC, datetime, timedelta
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
@@ -13,12 +15,15 @@ from airflow.sdk import DAG
 HOME, DATA = "{{ var.value.sociolect_home }}", "{{ var.value.sociolect_data }}"
 # This is for YARN. A standalone master needs "client", and spark.archives for spark.yarn.dist.archives.
 DEPLOY_MODE = "cluster"
-# Those of conf/spark/cpu.conf. As a `properties_file` they would hide the cluster's spark-defaults.conf.
+USER = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+# Those of conf/spark/submit cpu. As a `properties_file` they would hide the cluster's spark-defaults.conf.
 SPARK_SETTINGS = {
     "spark.yarn.dist.archives": f"{HOME}/dist/sociolect-env.tar.gz#env",
     "spark.pyspark.python": "./env/bin/python",
     "spark.pyspark.driver.python": "./env/bin/python" if DEPLOY_MODE == "cluster" else "python",
     "spark.yarn.appMasterEnv.HF_HOME": "huggingface",
+    "spark.yarn.appMasterEnv.HADOOP_USER_NAME": USER,
+    "spark.executorEnv.HADOOP_USER_NAME": USER,
     "spark.driver.memory": "4g",
     "spark.driver.memoryOverhead": "4g",
     "spark.executor.cores": "4",
