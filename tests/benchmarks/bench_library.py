@@ -21,7 +21,7 @@ from tests.benchmarks.harness import CORES, WORK, corpora, markdown, timed
 
 FOLDER = WORK / "library"
 MODEL = FOLDER / "model"
-TRIES = 2
+TRIES = 1
 NEW_PROCESS = """
 import pandas, sociolect
 profiles = sociolect.Model.load("model").score(pandas.read_parquet("some.parquet"){})

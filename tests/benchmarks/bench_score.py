@@ -66,7 +66,7 @@ def rows_in(folder):
 
 
 def peers(spark):
-    """Each side gets all the posts, and the better of two tries."""
+    """Each side gets all the posts, and one try after warming up."""
     cases = {"Tweets": inputs.tweets, "Reddit posts": inputs.reddit, "Blog posts": inputs.blogs}
     few = inputs.shuffled("few", inputs.tweets()[:20_000])
     score(few)
@@ -76,7 +76,7 @@ def peers(spark):
         folder = inputs.shuffled(make_posts.__name__, make_posts())
         total, posts = rows_in(folder), spark.read.parquet(str(folder))
         sides = (partial(score, folder), partial(hashing_vectorizer, posts), partial(handing_over, posts))
-        ours, peer, limit = (total / seconds(side, 2) for side in sides)
+        ours, peer, limit = (total / seconds(side) for side in sides)
         rows.append(
             [name, *(f"{each:,.0f}" for each in (total, ours, peer)), f"{ours / peer:.1f}", f"{limit:,.0f}"]
         )
