@@ -118,7 +118,7 @@ def test_bad_files_are_refused_on_the_driver(spark, raw, trained, tmp_path):
 
 def test_a_missing_jar_is_a_clear_error(spark, raw):
     with pytest.raises(
-        SettingsError, match=r"--packages com.johnsnowlabs.nlp:spark-nlp|sociolect\[sparknlp\]"
+        SettingsError, match=r"--packages com.johnsnowlabs.nlp:spark-nlp|pip install 'spark-nlp"
     ):
         with_annotator(spark, raw, AnnotatorOptions(annotator="sparknlp"), "en")
 

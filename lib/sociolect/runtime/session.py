@@ -85,7 +85,7 @@ def _connected() -> SparkSession:
         return SparkSession.builder.getOrCreate()
     except ImportError as failure:
         raise errors.SociolectError(
-            "SPARK_REMOTE is set, and Spark Connect's client is not installed: pip install 'sociolect[connect]'"
+            "SPARK_REMOTE is set, and Spark Connect's client is not installed: pip install 'pyspark[connect]'"
         ) from failure
     except PySparkException as failure:
         raise plain_error(failure) from failure

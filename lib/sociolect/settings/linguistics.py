@@ -72,8 +72,7 @@ def sparknlp_version() -> str:
         return version("spark-nlp")
     except PackageNotFoundError:
         raise SettingsError(
-            "The sparknlp annotator needs Spark NLP, which is not installed. "
-            "Run: pip install 'sociolect[sparknlp]'"
+            "The sparknlp annotator needs Spark NLP, which is not installed. Run: pip install 'spark-nlp>=7'"
         ) from None
 
 
