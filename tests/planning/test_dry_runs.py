@@ -22,6 +22,17 @@ def test_costs_that_are_paid_once_are_not_multiplied(monkeypatch, everyone):
     assert sum(spent) < 25
 
 
+def test_a_worker_that_starts_late_is_not_multiplied(monkeypatch):
+    late_starts = [3.0]
+
+    def seconds(users):
+        return 1 + users / 100 + (late_starts.pop() if users > 10 and late_starts else 0)
+
+    monkeypatch.setattr(extrapolation, "seconds_of", lambda run: run())
+    found = extrapolate(lambda users: Sample(users / 6000, lambda: seconds(users)), 10, 6000, 2.0, tries=2)
+    assert found == pytest.approx(61)
+
+
 @pytest.mark.slow
 def test_a_dry_run_lists_every_stage_and_writes_nothing(spark, files, tmp_path, capsys):
     given = {"posts": files.posts, "labels": files.labels, "encoder": files.encoder, "folds": 3}

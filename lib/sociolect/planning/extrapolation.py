@@ -24,12 +24,13 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 
 def extrapolate(
-    sample_of: Callable[[int], Sample], fewest: int, everyone: int, enough_seconds: float
+    sample_of: Callable[[int], Sample], fewest: int, everyone: int, enough_seconds: float, tries: int = 1
 ) -> float:
     """About how many seconds the work on `everyone` takes, if `sample_of(n)` is the same work on n of them.
 
     The `fewest` are timed twice. The first time includes imports and loading, which the real job pays once too.
     The second shows what any sample costs, and the sample then grows until it takes `enough_seconds` more.
+    A larger sample may start more workers. With several `tries` of each, that is not taken for the users' cost.
     """
     size = min(fewest, everyone)
     while True:
@@ -50,7 +51,7 @@ def extrapolate(
         growth = min(max(growth, _LEAST_GROWTH), _MOST_GROWTH)
         size = min(round(size * growth), everyone)
         large = sample_of(size)
-        extra = max(seconds_of(large.work) - warm, 0.0)
+        extra = max(min(seconds_of(large.work) for _ in range(tries)) - warm, 0.0)
     if large.share <= small.share:
         return cold
     return cold + extra * (1 - small.share) / (large.share - small.share)

@@ -44,5 +44,5 @@ def time_scoring(
     everything, fewest = n_bytes(survey.sizes), _FEWEST_USERS_A_SLOT * task_slots(forecast.spark)
     forecast.add(
         f"scoring {counted(survey.n_users, 'user')}" + ", once for the gates and once more" * (passes > 1),
-        lambda: passes * extrapolate(sample_of, fewest, survey.n_users, _ENOUGH_SECONDS),
+        lambda: passes * extrapolate(sample_of, fewest, survey.n_users, _ENOUGH_SECONDS, tries=2),
     )
