@@ -170,7 +170,8 @@ def test_labels_that_cannot_be_learnt_publish_nothing(files, tmp_path, change, m
     change(files.truth).to_csv(tmp_path / "labels.csv", index=False)
     with pytest.raises(DataError, match=message):
         sociolect.run(posts=files.posts, labels=tmp_path / "labels.csv", encoder="none", out=tmp_path / "out")
-    assert [path.name for path in tmp_path.glob("[!.]*")] == ["labels.csv"]
+    kept_for_a_retry = set(tmp_path.glob(".out.sociolect-draft-run-*"))
+    assert [path.name for path in set(tmp_path.iterdir()) - kept_for_a_retry] == ["labels.csv"]
 
 
 def test_gates_publish_nothing(files, result, tmp_path):
