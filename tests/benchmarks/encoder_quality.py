@@ -27,16 +27,16 @@ TRAINED = {
     "triplet": TUNED | {"method": "triplet", "steps": 2000},
     "contrastive": TUNED
     | {"method": "contrastive", "characters": False, "steps": 1600, "train_authors": 50_000},
-    "long1": {"method": "contrastive", "layers": 1, "hidden_units": 256, "steps": 6000, "batch_authors": 64},
-    "long2": {"method": "contrastive", "layers": 2, "hidden_units": 256, "steps": 3000, "batch_authors": 64},
+    "joint": {"method": "contrastive", "layers": 1, "hidden_units": 256, "validation_authors": 0},
 }
+JOINT_STEPS = {"tweets": 2000, "reddit": 1200}
 QUICK = [
     *(f"{corpus}-{kind}" for corpus in ("tweets", "reddit") for kind in ("run", "layers0")),
     "blogs-layers0",
     "tweets-layers0:reddit",
     "reddit-layers0:tweets",
 ]
-LONG = [f"{corpus}-{kind}" for corpus in ("tweets", "reddit") for kind in ("long1", "long2")]
+LONG = [f"{corpus}-joint" for corpus in JOINT_STEPS]
 
 
 def split(corpus, folder):
@@ -64,7 +64,8 @@ def main(folder, *names):
         encoder, seconds = PLAIN.get(kind), 0
         if kind not in PLAIN:
             train = split(corpus, folder)[0]
-            record = sociolect.train_encoder(posts=train, lang="en", out=folder / trained, **TRAINED[kind])
+            settings = TRAINED[kind] | ({"steps": JOINT_STEPS[corpus]} if kind == "joint" else {})
+            record = sociolect.train_encoder(posts=train, lang="en", out=folder / trained, **settings)
             encoder, seconds = record["out"], record["timings"]["total"]
         scores = sociolect.evaluate_encoder(
             posts=split(other or corpus, folder)[1], lang="en", encoder=encoder

@@ -25,9 +25,9 @@ _TABLE_SHAPE, _HIDDEN_UNITS = (32_768, 128), 256
 _TABLE_SPREAD, _OUTPUT_SPREAD, _HEAD_GAIN = 0.05, 0.2, 0.6
 _TABLE_RATE, _LAYER_RATE, _BETAS = 1e-2, 2e-3, (0.9, 0.99)
 _BATCH_AUTHORS, _BATCH_POSTS = 64, 8
-_KEPT_NGRAMS = 0.7
+_FEWEST_KEPT, _MOST_KEPT, _TIMES_SEEN = 0.35, 0.7, 1.2
 # After more passes over its posts, the branch learns their authors by heart.
-_MOST_PASSES = 2
+_MOST_PASSES = 4
 
 
 def new_branch(head_width: int, dimensions: int, seed: int) -> dict[str, np.ndarray]:
@@ -52,18 +52,26 @@ def branch_optimisers(weights: Mapping[str, Tensor]) -> list[Optimizer]:
     ]
 
 
+def kept_share(passes: float) -> float:
+    """The share of a post's n-grams that dropout keeps: fewer, the more `passes` training makes over the posts."""
+    return min(max(_TIMES_SEEN / passes, _FEWEST_KEPT), _MOST_KEPT)
+
+
 def branch_outputs(
     weights: Mapping[str, Tensor],
     projected: Tensor,
     texts: pa.Array,
     max_tokens: int,
+    kept: float,
     random: np.random.Generator,
 ) -> Tensor:
-    """The branch as it is trained, with some of the texts' n-grams dropped at random."""
+    """The branch as it is trained, with only a random share of the texts' n-grams `kept`."""
     table = weights[TABLE]
     bags = character_bags(texts, len(table), max_tokens)
     # LayerNorm follows the sum, so the rest need no scaling up.
-    bags = Bags(*_drop(bags.rows, bags.weights, bags.starts, random.random(len(bags.rows), np.float32)))
+    bags = Bags(
+        *_drop(bags.rows, bags.weights, bags.starts, random.random(len(bags.rows), np.float32) < kept)
+    )
     sums = _CpuBags.apply(table, bags) if table.is_cpu else sum_bags(table, bags)
     with torch.autocast(table.device.type, torch.bfloat16, half_type(table.device) == torch.bfloat16):
         return apply_branch(weights, projected, sums).float()
@@ -87,12 +95,14 @@ def fit_branch(
     start = new_branch(projected.shape[1], dimensions, seed)
     weights = {name: torch.tensor(array, device=device, requires_grad=True) for name, array in start.items()}
     optimisers, random = branch_optimisers(weights), np.random.default_rng(seed)
-    steps = min(most_steps, math.ceil(_MOST_PASSES * len(texts) / (_BATCH_AUTHORS * _BATCH_POSTS)))
+    steps_a_pass = len(texts) / (_BATCH_AUTHORS * _BATCH_POSTS)
+    steps = min(most_steps, math.ceil(_MOST_PASSES * steps_a_pass))
+    kept = kept_share(steps / steps_a_pass)
     with _one_thread():
         for step in range(steps):
             rows, drawn = draw_posts(sizes, _BATCH_AUTHORS, _BATCH_POSTS, random)
             batch = torch.from_numpy(projected[rows]).to(device).float()
-            vectors = branch_outputs(weights, batch, texts.take(rows), max_tokens, random)
+            vectors = branch_outputs(weights, batch, texts.take(rows), max_tokens, kept, random)
             contrastive_loss(vectors, drawn).backward()
             update(optimisers, step, steps)
     return {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
@@ -138,13 +148,13 @@ def _scatter(
 
 @kernel
 def _drop(
-    rows: np.ndarray, weights: np.ndarray, starts: np.ndarray, draws: np.ndarray
+    rows: np.ndarray, weights: np.ndarray, starts: np.ndarray, is_kept: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The bags with only those n-grams whose uniform `draws` are low. Overwrites `rows` and `weights`."""
+    """The bags with only the n-grams that `is_kept` marks. Overwrites `rows` and `weights`."""
     kept_starts, end = np.zeros_like(starts), 0
     for text in range(len(starts) - 1):
         for at in range(starts[text], starts[text + 1]):
             rows[end], weights[end] = rows[at], weights[at]
-            end += draws[at] < _KEPT_NGRAMS
+            end += is_kept[at]
         kept_starts[text + 1] = end
     return rows[:end], weights[:end], kept_starts

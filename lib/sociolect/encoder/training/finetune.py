@@ -16,7 +16,7 @@ from sociolect.encoder.architectures import WORDS
 from sociolect.encoder.folder import CHARACTER_PARTS, TABLE, Encoder
 from sociolect.encoder.network import CUDA_ATTENTION, GpuNetwork, Network, half_type
 from sociolect.encoder.tokens import TokenIds
-from sociolect.encoder.training.branch import branch_optimisers, branch_outputs
+from sociolect.encoder.training.branch import branch_optimisers, branch_outputs, kept_share
 from sociolect.encoder.training.checkpoints import restore_checkpoint, save_checkpoint
 from sociolect.encoder.training.examples import Examples
 from sociolect.encoder.training.losses import contrastive_loss, triplet_loss
@@ -48,12 +48,13 @@ def fine_tune(folder: Path, plan: FineTuningPlan, device: torch.device) -> dict[
     _require_same_step(first, device)
     if first and not rank:
         say(f"train-encoder: resuming after step {first}")
+    kept = kept_share(plan.steps * plan.batch_authors * (plan.anchors + 1) / len(examples.texts))
     started, losses = time.perf_counter(), []
     for step in range(first, plan.steps):
         # A batch depends on nothing before it, so a resumed run draws the same ones.
         random = np.random.default_rng([plan.seed, step, rank])
         batch = examples.draw(plan.batch_authors, plan.anchors + 1, random)
-        loss = _loss(network, batch, plan.method, encoder.manifest.max_tokens, random)
+        loss = _loss(network, batch, plan.method, encoder.manifest.max_tokens, kept, random)
         loss.backward()
         losses.append(loss.item())
         if not np.isfinite(losses[-1]):
@@ -95,7 +96,7 @@ def _optimisers(trained: dict[str, Tensor], plan: FineTuningPlan) -> list[Optimi
 
 
 def _loss(
-    network: Network, batch: Examples, method: str, max_tokens: int, random: np.random.Generator
+    network: Network, batch: Examples, method: str, max_tokens: int, kept: float, random: np.random.Generator
 ) -> Tensor:
     order = np.argsort(batch.tokens.lengths, kind="stable")
     tokens, on_cpu = batch.tokens.take(order), network.weights[WORDS].is_cpu
@@ -105,9 +106,12 @@ def _loss(
     if method == "triplet":
         return triplet_loss(vectors, batch.sizes)
     vectors = apply_head(network.weights, vectors)
-    if TABLE in network.weights:
-        vectors = branch_outputs(network.weights, vectors, batch.texts, max_tokens, random)
-    return contrastive_loss(vectors, batch.sizes)
+    loss = contrastive_loss(vectors, batch.sizes)
+    if TABLE not in network.weights:
+        return loss
+    # The network keeps a loss of its own, or it would leave the work to the branch, which learns faster.
+    joined = branch_outputs(network.weights, vectors, batch.texts, max_tokens, kept, random)
+    return (loss + contrastive_loss(joined, batch.sizes)) / 2
 
 
 def _rounded_up(tokens: TokenIds) -> TokenIds:
