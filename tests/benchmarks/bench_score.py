@@ -66,17 +66,20 @@ def rows_in(folder):
 
 
 def peers(spark):
-    """Each side gets all the posts, and one try after warming up."""
-    cases = {"Tweets": inputs.tweets, "Reddit posts": inputs.reddit, "Blog posts": inputs.blogs}
-    few = inputs.shuffled("few", inputs.tweets()[:20_000])
-    score(few)
-    hashing_vectorizer(spark.read.parquet(str(few)))
-    rows = []
+    """Each side gets all the posts, and the better of two tries after one on other posts."""
+
+    def sides(folder):
+        posts = spark.read.parquet(str(folder))
+        return partial(score, folder), partial(hashing_vectorizer, posts), partial(handing_over, posts)
+
+    # Enough posts that each side starts a worker on every core.
+    for side in sides(inputs.even(100_000 * CORES)):
+        side()
+    cases, rows = {"Tweets": inputs.tweets, "Reddit posts": inputs.reddit, "Blog posts": inputs.blogs}, []
     for name, make_posts in cases.items():
         folder = inputs.shuffled(make_posts.__name__, make_posts())
-        total, posts = rows_in(folder), spark.read.parquet(str(folder))
-        sides = (partial(score, folder), partial(hashing_vectorizer, posts), partial(handing_over, posts))
-        ours, peer, limit = (total / seconds(side) for side in sides)
+        total = rows_in(folder)
+        ours, peer, limit = (total / seconds(side, 2) for side in sides(folder))
         rows.append(
             [name, *(f"{each:,.0f}" for each in (total, ours, peer)), f"{ours / peer:.1f}", f"{limit:,.0f}"]
         )

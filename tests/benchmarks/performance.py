@@ -24,7 +24,7 @@ SECTIONS = {
     "score": (
         "Scoring",
         "bench_score peers",
-        "Each side gets one try, after warming up. The peer only counts the same n-grams and multiplies; `score` also cleans, finds languages, calibrates and publishes.",
+        "Each side gets the better of two tries, after warming up on other posts. The peer only counts the same n-grams and multiplies; `score` also cleans, finds languages, calibrates and publishes.",
     ),
     "scale": ("Scoring at scale", "bench_score scale", ""),
     "train": ("Training", "bench_train", "One try each."),

@@ -37,6 +37,14 @@ def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     return cast(F, compiled)
 
 
+def inner_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A `kernel` that other kernels call for each post or token. It can neither make nor return an array.
+
+    Numba then leaves out the atomic reference counts of its arguments, which cost more than a short word does.
+    """
+    return kernel(function, _nrt=False)
+
+
 def _adopt(packaged: Path, pattern: str, cache: Path) -> None:
     """Copy the machine code that came with a read-only package, since Numba reads only where it can write."""
     if cache != packaged:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sociolect.runtime.compiled import kernel, string_array, string_buffers
+from sociolect.runtime.compiled import inner_kernel, kernel, string_array, string_buffers
 
 CLEANING_VERSION = 1
 LINK = "http"
@@ -57,7 +57,7 @@ def _may_hold_entity(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return found
 
 
-@kernel
+@inner_kernel
 def _space_length(text: np.ndarray, at: int) -> int:
     """The bytes of the control character or the plain, no-break or ideographic space at `at`; otherwise 0."""
     if text[at] == 0xC2:
@@ -77,7 +77,7 @@ def _starts_with(text: np.ndarray, at: int, prefix: np.ndarray) -> bool:
     return True
 
 
-@kernel
+@inner_kernel
 def _link_end(text: np.ndarray, at: int) -> int:
     """Where the link that starts at `at` ends; `at` if none starts there."""
     is_www = _starts_with(text, at, _WWW) and _IN_NAME[text[at + 4]] and not (at and _IN_NAME[text[at - 1]])
@@ -88,7 +88,7 @@ def _link_end(text: np.ndarray, at: int) -> int:
     return at
 
 
-@kernel
+@inner_kernel
 def _mention_end(text: np.ndarray, at: int) -> int:
     """Where `@name`, `@name.bsky.social`, `@name@host.org` or `u/name` ends; `at` if none starts there."""
     if at and (_IN_NAME[text[at - 1]] or text[at - 1] == _SLASH):

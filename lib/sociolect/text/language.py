@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from sociolect.runtime.compiled import kernel, prefetch, string_buffers
+from sociolect.runtime.compiled import inner_kernel, kernel, prefetch, string_buffers
 from sociolect.text.batches import UserBatch
 from sociolect.text.words import count_words, placeholder_length
 
@@ -124,7 +124,7 @@ def _detect(
     return found
 
 
-@kernel
+@inner_kernel
 def _own_text(text: np.ndarray, out: np.ndarray) -> int:
     """Copy `text` in lower case and without placeholders; return its length."""
     at = n = 0
@@ -154,7 +154,7 @@ def _walk(
                 features[k, at] = outputs[states[k]]
 
 
-@kernel
+@inner_kernel
 def _add_weights(
     features: np.ndarray, weights: np.ndarray, seen_in: np.ndarray, text: int, scores: np.ndarray
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from sociolect.runtime.compiled import kernel
+from sociolect.runtime.compiled import inner_kernel, kernel
 
 TOKENIZER_VERSION = 2
 """Models record it. Version 1 cut words at vowel signs, and took a Thai sentence for one word."""
@@ -69,7 +69,7 @@ def _basic_plane_kinds() -> np.ndarray:
     return kinds
 
 
-@kernel
+@inner_kernel
 def decode(text: np.ndarray, points: np.ndarray) -> int:
     """Put the code points of UTF-8 `text` into `points`, with a space at each end; return how many."""
     points[0] = 32
@@ -100,7 +100,7 @@ def kind_of(point: int, kinds: np.ndarray) -> int:
     return flags_of(point, kinds) & _KIND
 
 
-@kernel
+@inner_kernel
 def token_end(points: np.ndarray, at: int, kinds: np.ndarray) -> int:
     """Where the token that starts at `at` ends.
 
@@ -120,7 +120,7 @@ def token_end(points: np.ndarray, at: int, kinds: np.ndarray) -> int:
             return at
 
 
-@kernel
+@inner_kernel
 def syllable_end(points: np.ndarray, at: int, kinds: np.ndarray) -> int:
     """Where a syllable ends in Thai, Lao, Khmer or Burmese, whose words only a dictionary could find.
 

@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sociolect.runtime.compiled import count_ones, kernel
+from sociolect.runtime.compiled import AHEAD, count_ones, inner_kernel, kernel, prefetch
 
 Counting = Literal["absolute", "log", "binary"]
 Norm = Literal["none", "sum", "length"]
 _TABULATED = 256  # Counts below this have their logarithm looked up.
+_ENTRY = np.dtype([("place", np.int32), ("scale", np.float32)], align=True)
 _LOGS = (1 + np.log(np.arange(_TABULATED).clip(1))).astype(np.float32)
+
+
+class _Flags(NamedTuple):
+    """A weighting's counting and norm, as kernels can read them."""
+
+    log: bool
+    binary: bool
+    unit_sum: bool
+    unit_length: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +41,11 @@ class Weighting:
 
     def apply(self, counts: csr_array) -> csr_array:
         """Weigh `counts`, in whose rows the entries from `start` to `end` must be adjacent."""
-        flags = (self.counting == "log", self.counting == "binary", self.norm == "sum", self.norm == "length")
+        flags = _Flags(
+            self.counting == "log", self.counting == "binary", self.norm == "sum", self.norm == "length"
+        )
         span = (self.start, self.end)
-        rows = _weigh(counts.indptr, counts.indices, counts.data, *span, *self._lookup, self.scales, *flags)
+        rows = _weigh(counts.indptr, counts.indices, counts.data, *span, *self._lookup, flags)
         return sparse_rows(*rows, len(self.columns))
 
     @cached_property
@@ -41,13 +53,16 @@ class Weighting:
         """Finds a column's place in the vector with a sixteenth of a table's memory, and so from the cache.
 
         For each 32 columns, a number has a bit for each that is kept, and above those the count of the kept
-        columns before. That gives a kept column's rank. The second array has each rank's place.
+        columns before. That gives a kept column's rank. The second array has each rank's place and scale.
         """
         words, bits = np.divmod(self.columns - self.start, 32)
         n_words = (self.end - self.start) // 32 + 1
         kept, sizes = np.bincount(words, 2.0**bits, n_words), np.bincount(words, minlength=n_words)
         ranks = (np.cumsum(sizes) - sizes).astype(np.uint64) << np.uint64(32) | kept.astype(np.uint64)
-        return ranks, np.append(np.argsort(self.columns), len(self.columns)).astype(np.int32)
+        places = np.append(np.argsort(self.columns), len(self.columns))
+        entries = np.empty(len(places), _ENTRY)
+        entries["place"], entries["scale"] = places, self.scales[places]
+        return ranks, entries
 
 
 def fit_tfidf(
@@ -72,9 +87,7 @@ def fit_tfidf(
 
 def presence(vectors: csr_array) -> csr_array:
     """Which entries each row has, at unit length."""
-    sizes = np.diff(vectors.indptr)
-    values = np.repeat(sizes.clip(1).astype(np.float32) ** -0.5, sizes)
-    return sparse_rows(vectors.indptr, vectors.indices, values, vectors.shape[1])
+    return sparse_rows(vectors.indptr, vectors.indices, _unit_ones(vectors.indptr), vectors.shape[1])
 
 
 def sparse_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, n_columns: int) -> csr_array:
@@ -87,12 +100,44 @@ def sparse_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, n_c
 
 
 @kernel
-def _rank(ranks: np.ndarray, column: np.uint64, pruned: int) -> int:
-    """How many kept columns come before this one, or `pruned` if it is not kept: see `Weighting._lookup`."""
-    word = ranks[min(column >> np.uint64(5), np.uint64(len(ranks) - 1))]
-    bit = np.uint64(1) << (column & np.uint64(31))
-    rank = np.int64((word >> np.uint64(32)) + count_ones(word & (bit - np.uint64(1))))
-    return pruned + (rank - pruned) * ((word & bit) != 0)
+def _unit_ones(indptr: np.ndarray) -> np.ndarray:
+    """The values of a sparse matrix whose rows have equal entries and unit length."""
+    values = np.empty(indptr[-1], np.float32)
+    for row in range(len(indptr) - 1):
+        values[indptr[row] : indptr[row + 1]] = 1 / np.sqrt(indptr[row + 1] - indptr[row])
+    return values
+
+
+@inner_kernel
+def _rank_kept(
+    columns: np.ndarray,
+    counts: np.ndarray,
+    start: int,
+    ranks: np.ndarray,
+    flags: _Flags,
+    kept: np.ndarray,
+    values: np.ndarray,
+) -> tuple[int, float]:
+    """Write the rank and the term frequency of each kept column: see `Weighting._lookup`.
+
+    Returns how many there are, and the sum of the others' frequencies, or of their squares for unit length.
+    """
+    n, others = 0, 0.0
+    for k in range(len(columns)):
+        prefetch(ranks, (columns[np.uint64(min(k + AHEAD, len(columns) - 1))] - start) >> 5)
+        column, value = np.uint64(columns[k] - start), counts[k]
+        if flags.log:
+            value = _LOGS[np.uint32(value)] if value < _TABULATED else np.float32(1) + np.log(value)
+        elif flags.binary:
+            value = np.float32(1)
+        word = ranks[min(column >> np.uint64(5), np.uint64(len(ranks) - 1))]
+        bit = column & np.uint64(31)
+        is_kept = np.int64((word >> bit) & np.uint64(1))
+        below = word & ((np.uint64(1) << bit) - np.uint64(1))
+        kept[np.uint64(n)], values[np.uint64(n)] = (word >> np.uint64(32)) + count_ones(below), value
+        others += (value * value if flags.unit_length else value) * np.float32(1 - is_kept)
+        n += is_kept
+    return n, others
 
 
 @kernel
@@ -103,41 +148,27 @@ def _weigh(
     start: int,
     end: int,
     ranks: np.ndarray,
-    slots: np.ndarray,
-    scales: np.ndarray,
-    log: bool,
-    binary: bool,
-    unit_sum: bool,
-    unit_length: bool,
+    entries: np.ndarray,
+    flags: _Flags,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    ends = np.zeros(len(indptr), np.int64)
+    ends, n = np.zeros(len(indptr), np.int64), 0
     kept, values = np.empty(len(indices) + 1, np.int32), np.empty(len(indices) + 1, np.float32)
-    n, pruned = 0, len(scales) - 1
     for row in range(len(indptr) - 1):
         columns = indices[indptr[row] : indptr[row + 1]]
         first, last = np.searchsorted(columns, start), np.searchsorted(columns, end)
-        columns, row_counts = columns[first:last], counts[indptr[row] + first : indptr[row] + last]
-        row_slots, row_values = kept[n : n + len(columns)], values[n : n + len(columns)]
-        # Each lookup has a loop to itself, so that the processor can wait for many cache misses at once.
-        for k in range(len(columns)):
-            row_slots[k] = _rank(ranks, np.uint64(columns[k] - start), pruned)
-        for k in range(len(columns)):
-            row_slots[k] = slots[np.uint32(row_slots[k])]
-        for k in range(len(columns)):
-            row_values[k] = scales[np.uint32(row_slots[k])]
-        total = 0.0
-        for k in range(len(columns)):
-            slot, value, count = row_slots[k], row_values[k], row_counts[k]
-            if log:
-                value *= _LOGS[np.uint32(count)] if count < _TABULATED else np.float32(1) + np.log(count)
-            elif not binary:
-                value *= count
-            total += value * value if unit_length else value
-            kept[np.uint64(n)], values[np.uint64(n)] = slot, value
-            n += slot != pruned
-        if (unit_sum or unit_length) and total > 0:
-            factor = np.float32(1 / (np.sqrt(total) if unit_length else total))
-            for k in range(n - ends[row]):
+        row_counts = counts[indptr[row] + first : indptr[row] + last]
+        size, total = _rank_kept(columns[first:last], row_counts, start, ranks, flags, kept[n:], values[n:])
+        total *= entries[-1].scale ** (2 if flags.unit_length else 1)
+        row_places, row_values = kept[n : n + size], values[n : n + size]
+        for k in range(size):
+            entry = entries[np.uint32(row_places[k])]
+            value = row_values[k] * entry.scale
+            row_places[k], row_values[k] = entry.place, value
+            total += value * value if flags.unit_length else value
+        if (flags.unit_sum or flags.unit_length) and total > 0:
+            factor = np.float32(1 / (np.sqrt(total) if flags.unit_length else total))
+            for k in range(size):
                 row_values[k] *= factor
+        n += size
         ends[row + 1] = n
     return ends, kept[:n], values[:n]

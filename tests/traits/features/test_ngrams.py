@@ -60,3 +60,9 @@ def test_a_word_has_one_column_whatever_its_case():
 
 def test_a_megabyte_of_the_densest_text_stays_in_bounds():
     assert counted(["A!" * 500_000, "", "!" * 1000]).sum() > 6_000_000
+
+
+@given(st.lists(st.sampled_from([1, 127, 128, 255, 256, 257, 383, 384, 70_000]), min_size=1, max_size=3))
+def test_counts_past_a_byte_are_exact_and_leave_nothing_for_the_next_user(repeats):
+    counts = counted(*(["la " * times] for times in repeats))
+    assert counts[:, word_columns(pa.array(["la"]))].toarray().ravel().tolist() == repeats

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from sociolect.runtime.compiled import AHEAD, kernel, prefetch, string_buffers
+from sociolect.runtime.compiled import AHEAD, inner_kernel, kernel, prefetch, string_buffers
 from sociolect.text.batches import mix
 from sociolect.text.hashing import MULTIPLIER, hash_characters, to_column
 from sociolect.text.tokens import GAP, SYMBOL, TOKENIZER_VERSION, UPPER, alphabet, decode, kind_of, token_end
@@ -54,7 +54,7 @@ def count_ngrams(
         np.empty(room, np.float32),
     )
     longest = np.diff(offsets).max(initial=0)
-    texts, scratch = (data, offsets, starts, longest), _TALLY.counts
+    texts, scratch = (data, offsets, starts, longest), (_TALLY.counts, _TALLY.carries)
     _count(*texts, *alphabet(tokenizer), characters, variation, scratch, indptr, indices, values)
     return sparse_rows(indptr, indices[: indptr[-1]], values[: indptr[-1]], N_COLUMNS)
 
@@ -69,16 +69,21 @@ def word_columns(words: pa.Array, tokenizer: int = TOKENIZER_VERSION) -> np.ndar
 
 
 class _Tally(threading.local):
-    """Scratch space, kept because clearing 20 MB costs more than a small batch."""
+    """Scratch space, kept because clearing it costs more than a small batch.
+
+    A column's count is a byte, so that the tally fits the cache, plus `_CARRY` for each of its carries.
+    A byte that has carried stays at `_CARRY` or more, so the others' carries are never read.
+    """
 
     def __init__(self) -> None:
-        self.counts = np.zeros(N_COLUMNS, np.uint32)
+        self.counts, self.carries = np.zeros(N_COLUMNS, np.uint8), np.zeros(N_COLUMNS, np.uint32)
 
 
+_CARRY = 128
 _TALLY = _Tally()
 
 
-@kernel
+@inner_kernel
 def _hash_words(points: np.ndarray, kinds: np.ndarray, lower: np.ndarray, out: np.ndarray) -> int:
     """Write the columns of each lower-cased token, of its pair with the one before, and of its style."""
     n, at, previous = 0, 1, np.uint64(0)
@@ -105,7 +110,7 @@ def _hash_words(points: np.ndarray, kinds: np.ndarray, lower: np.ndarray, out: n
     return n
 
 
-@kernel
+@inner_kernel
 def _hash_post_style(points: np.ndarray, kinds: np.ndarray, out: np.ndarray, n: int) -> int:
     """Append the columns for the post's length, its first and last character, and stretched characters."""
     out[n] = _POST_LENGTH + min(int(np.log2(len(points) - 2)) + 1, 11)
@@ -118,31 +123,38 @@ def _hash_post_style(points: np.ndarray, kinds: np.ndarray, out: np.ndarray, n: 
     return n
 
 
-@kernel
-def _add_to_tally(columns: np.ndarray, tally: np.ndarray, seen: np.ndarray, n: int) -> int:
-    """Count `columns`, and append to `seen` those that had no count. Has no branch to mispredict."""
+@inner_kernel
+def _add_to_tally(columns: np.ndarray, tally: tuple, seen: np.ndarray, n: int) -> int:
+    """Count `columns`, and append to `seen` those that had no count."""
+    counts, carries = tally
     for k in range(len(columns)):
-        prefetch(tally, columns[k])
-    for k in range(len(columns)):
+        prefetch(counts, columns[np.uint64(min(k + AHEAD, len(columns) - 1))])
         column = np.uint32(columns[k])
+        count = counts[column] + 1
         seen[np.uint64(n)] = column
-        n += tally[column] == 0
-        tally[column] += 1
+        n += count == 1
+        if count == 2 * _CARRY:
+            carries[column] += 1
+            count = _CARRY
+        counts[column] = count
     return n
 
 
-@kernel
+@inner_kernel
 def _drain_tally(
-    seen: np.ndarray, start: int, end: int, tally: np.ndarray, indices: np.ndarray, values: np.ndarray, n: int
+    seen: np.ndarray, start: int, end: int, tally: tuple, indices: np.ndarray, values: np.ndarray, n: int
 ) -> int:
     """Move the counts of the `seen` columns from `start` to `end` out of the tally."""
+    counts, carries = tally
     for k in range(len(seen)):
-        prefetch(tally, seen[np.uint64(min(k + AHEAD, len(seen) - 1))])
+        prefetch(counts, seen[np.uint64(min(k + AHEAD, len(seen) - 1))])
         column = np.uint32(seen[k])
         if start <= column < end:
-            indices[np.uint64(n)] = column
-            values[np.uint64(n)] = tally[column]
-            tally[column] = 0
+            count = np.int64(counts[column])
+            if count >= _CARRY:
+                count += _CARRY * carries[column]
+                carries[column] = 0
+            indices[np.uint64(n)], values[np.uint64(n)], counts[column] = column, count, 0
             n += 1
     return n
 
@@ -157,7 +169,7 @@ def _count(
     lower: np.ndarray,
     with_characters: bool,
     variation: np.ndarray,
-    tally: np.ndarray,
+    tally: tuple,
     indptr: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,

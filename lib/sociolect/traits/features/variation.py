@@ -6,7 +6,7 @@ Every measure is a mean over posts or over pairs of posts, so none grows with th
 import numpy as np
 import pyarrow as pa
 
-from sociolect.runtime.compiled import kernel, string_buffers
+from sociolect.runtime.compiled import inner_kernel, kernel, string_buffers
 from sociolect.text.batches import mix
 from sociolect.text.clean import LINK, MENTION
 
@@ -45,7 +45,7 @@ def measure_variation(cleaned: pa.Array, words: np.ndarray, starts: np.ndarray) 
     return _measure_users(*string_buffers(cleaned), words.astype(np.int64), starts)
 
 
-@kernel
+@inner_kernel
 def _holds_at(text: np.ndarray, at: int, part: np.ndarray) -> bool:
     if at < 0 or at + len(part) > len(text):
         return False
@@ -55,7 +55,7 @@ def _holds_at(text: np.ndarray, at: int, part: np.ndarray) -> bool:
     return True
 
 
-@kernel
+@inner_kernel
 def _measure_post(text: np.ndarray, words: int, out: np.ndarray) -> None:
     """Write the `POST_MEASURES`. Roots keep a few long posts from ruling the mean."""
     links = 0
@@ -76,7 +76,7 @@ def _measure_post(text: np.ndarray, words: int, out: np.ndarray) -> None:
     out[-1] = _holds_at(text, len(text) - len(_LINK), _LINK)
 
 
-@kernel
+@inner_kernel
 def _hash_ends(text: np.ndarray, out: np.ndarray) -> None:
     """Write a hash for each of `REPEATS`."""
     start = end = np.uint64(1)
