@@ -32,3 +32,20 @@ def test_few_steps_without_a_penalty_are_partial_least_squares():
     vectors, labels, values, _ = solved(30, 0.0, 2)
     expected = PLSRegression(2, scale=False).fit(vectors[:45], labels[:45, 0]).predict(vectors[45:])
     np.testing.assert_allclose(values[45:, 0], expected, atol=1e-3)
+
+
+def test_a_regression_stops_once_it_has_converged_whatever_is_solved_beside_it():
+    random = np.random.default_rng(0)
+    vectors, labels = random.normal(size=(60, 200)).astype(np.float32), random.normal(size=(60, 2))
+    regressions, products = regressions_on(labels, np.ones(60, bool)), []
+
+    def kernel(duals):
+        products.append(duals)
+        return vectors @ (vectors.T @ duals)
+
+    alone = solve_ridge(kernel, regressions[:1], np.array([[2000.0]]), 32).values[0, :, 0]
+    assert len(products) <= 5
+    np.testing.assert_allclose(alone @ vectors, Ridge(2000.0).fit(vectors, labels[:, 0]).coef_, atol=2e-5)
+    beside = solve_ridge(kernel, regressions, np.array([[2000.0, 1.0]]), 32).values[0, :, 0]
+    assert len(products) > 10
+    np.testing.assert_allclose(beside, alone, atol=1e-8)

@@ -13,6 +13,7 @@ from sociolect.runtime.progress import tracked
 from sociolect.traits.fit.solvers import Kernel
 
 _BREAKDOWN = 1e-4  # A new direction this much shorter than its product is rounding error in float32.
+_TOLERANCE = 1e-4  # A regression has converged once its residual is this share of its labels' length.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,21 @@ class Solutions:
         return Solutions(self.values[:, :, columns], self.biases[:, columns])
 
 
+class _Residuals:
+    """The relative residual of conjugate gradients, from the LDLᵀ factors of the Lanczos matrix plus a penalty."""
+
+    def __init__(self, penalties: np.ndarray) -> None:
+        self._penalties = penalties
+        self._residuals, self._eliminated = np.ones(len(penalties)), np.zeros(len(penalties))
+
+    def after(self, diagonal: np.ndarray, below: np.ndarray) -> np.ndarray:
+        """Each regression's residual, given the next step's entries on the `diagonal` and `below` it."""
+        pivots = diagonal + self._penalties - self._eliminated
+        factors = np.divide(below, pivots, out=np.ones_like(pivots), where=pivots > 0)
+        self._residuals, self._eliminated = self._residuals * factors, below * factors
+        return self._residuals
+
+
 def regressions_on(labels: np.ndarray, trains: np.ndarray) -> Regressions:
     """A regression for each column of `labels`, all on the users that `trains` marks."""
     centred = np.zeros(labels.shape, np.float32)
@@ -61,13 +77,17 @@ def joined(parts: list[Regressions]) -> Regressions:
 
 
 def solve_ridge(kernel: Kernel, regressions: Regressions, penalties: np.ndarray, rank: int) -> Solutions:
-    """Kernel ridge regressions with an intercept, in `rank` directions. `penalties` is any x regressions."""
+    """Kernel ridge regressions with an intercept, in at most `rank` directions.
+
+    `penalties` is any x regressions. Each regression stops once it has converged at its lowest penalty.
+    """
     trains, n_columns = regressions.trains, len(regressions)
     # A direction is zero for held-out users, so their rows hold their product with it instead.
     basis = np.zeros((rank, *trains.shape), np.float32)
     reduced, means = np.zeros((n_columns, rank + 1, rank)), np.zeros((rank, n_columns))
     lengths = np.linalg.norm(regressions.labels, axis=0)
     direction = regressions.labels / lengths.clip(1e-30)
+    residuals = _Residuals(penalties.min(axis=0))
     for step in tracked(range(rank), "solving", rank):
         product = kernel(direction)
         size = np.linalg.norm(product * trains, axis=0)
@@ -82,6 +102,9 @@ def solve_ridge(kernel: Kernel, regressions: Regressions, penalties: np.ndarray,
             reduced[:, : step + 1, step] += overlaps.T
         remainder = np.linalg.norm(product, axis=0)
         remainder[remainder <= _BREAKDOWN * size] = 0
+        remainder[residuals.after(reduced[:, step, step], remainder) < _TOLERANCE] = 0
+        if not remainder.any():
+            break
         reduced[:, step + 1, step] = remainder
         direction = product * np.divide(1, remainder, out=np.zeros_like(remainder), where=remainder > 0)
 

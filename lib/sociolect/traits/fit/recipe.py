@@ -13,7 +13,7 @@ from sociolect.traits.assess.folds import Splits
 from sociolect.traits.features.ngrams import BLOCKS
 from sociolect.traits.fit.corpus import Corpus
 from sociolect.traits.fit.lanczos import Regressions, Solutions, joined, regressions_on
-from sociolect.traits.fit.solvers import GramKernel, Vectors, strips, weigh
+from sociolect.traits.fit.solvers import GramKernel, Vectors, runs, strips, weigh
 from sociolect.traits.fit.stacking import StackedTarget, regression_labels, stack_target
 from sociolect.traits.fit.views import AttributeView, Keywords, Prior, RidgeView, View
 from sociolect.traits.labels import TargetLabels
@@ -86,13 +86,12 @@ class Recipe:
     def fit(self, targets: Sequence[TargetLabels], splits: Splits, groups: np.ndarray) -> list[StackedTarget]:
         """Fit every view for every target and split, side by side, and then each fold's stack."""
         widths = [regression_labels(labels).shape[1] * len(splits.trains) for labels in targets]
-        ends = np.cumsum(widths).tolist()
         # A number's cuts multiply the work, and the main view learns them well enough alone.
         solutions = [_fit_view(view, targets, splits, with_cuts=view is self.views[0]) for view in self.views]
         priors = [prior for view in self.views for prior in view.priors]
         unstacked = [
             StackedTarget(labels, splits, [each[span] for each in solutions], self._variation)
-            for labels, span in zip(targets, map(slice, [0, *ends], ends, strict=False), strict=True)
+            for labels, span in zip(targets, runs(widths), strict=True)
         ]
         return [stack_target(target, priors, groups) for target in unstacked]
 
@@ -109,8 +108,7 @@ class Recipe:
             yield from self._collapsed(targets, range(folds.start, folds.stop), n_scores)
 
     def _views_with_models(self) -> Iterator[tuple[View, slice]]:
-        ends = np.cumsum([len(view.priors) for view in self.views]).tolist()
-        return zip(self.views, map(slice, [0, *ends], ends, strict=False), strict=True)
+        return zip(self.views, runs([len(view.priors) for view in self.views]), strict=True)
 
     def _collapsed(
         self, targets: Sequence[StackedTarget], folds: range, n_scores: int

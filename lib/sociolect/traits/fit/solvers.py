@@ -6,6 +6,7 @@ One makes passes over the shards of X. The other sums the Gram matrix X Xᵀ onc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Protocol
 
 import numpy as np
@@ -78,8 +79,7 @@ class Vectors:
     @cached_property
     def spans(self) -> dict[int, slice]:
         """Each input's columns of X."""
-        ends = np.cumsum([source.width for source in self.inputs.values()]).tolist()
-        return dict(zip(self.inputs, map(slice, [0, *ends], ends, strict=False), strict=True))
+        return dict(zip(self.inputs, runs([source.width for source in self.inputs.values()]), strict=True))
 
     @property
     def width(self) -> int:
@@ -168,6 +168,11 @@ class GramKernel:
         products = np.empty_like(duals)
         products[self._order] = ssymm(1.0, self._upper.T, duals[self._order], lower=True)
         return products
+
+
+def runs(widths: Sequence[int]) -> list[slice]:
+    """Runs of these widths, one after another."""
+    return list(starmap(slice, pairwise(accumulate(widths, initial=0))))
 
 
 def strips(n_columns: int, widest: int) -> list[slice]:
