@@ -76,6 +76,4 @@ def _source(name: str) -> EncoderSource:
 
 @lru_cache(maxsize=1)
 def _embedder(encoder: Encoder, precision: Precision, device: Device) -> Embedder:
-    from sociolect.encoder.inference.embedder import Embedder
-
     return Embedder(encoder, precision, machine_device(device), pa.cpu_count())

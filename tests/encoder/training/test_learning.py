@@ -15,7 +15,7 @@ from sociolect.encoder.inference.reading import Reader
 from sociolect.encoder.metrics import measure
 from sociolect.encoder.tokens import TokenIds, load_tokenizer
 from sociolect.encoder.training import finetune
-from sociolect.encoder.training.branch import new_branch
+from sociolect.encoder.training.branch import kept_share, new_branch
 from sociolect.encoder.training.examples import Examples
 from sociolect.encoder.training.losses import TEMPERATURE, contrastive_loss, triplet_loss
 from sociolect.encoder.training.plan import FineTuningPlan
@@ -127,6 +127,21 @@ def test_a_stopped_run_resumes_to_the_same_weights(start, tmp_path, monkeypatch,
         finetune.fine_tune(start.folder, plan, CPU)
     np.testing.assert_equal(finetune.fine_tune(start.folder, plan, CPU), expected)
     assert next(calls) == 5 + 4
+
+
+def test_more_passes_keep_fewer_ngrams_within_limits():
+    assert [kept_share(passes) for passes in (0.01, 1, 2, 3, 50)] == pytest.approx([0.7, 0.7, 0.6, 0.4, 0.35])
+
+
+def test_the_network_learns_even_where_the_branch_ignores_it(start, tiny, tmp_path):
+    weights = start.weights() | start.head_weights()
+    for layer in ("hidden", "output"):
+        weights[f"characters.{layer}.weight"][:, :16] = 0
+    plan = FineTuningPlan("contrastive", 1, 4, 3, 1e-3, 0, 0, tmp_path / "c", 9)
+    deaf = save_encoder(Encoder(tiny), tmp_path, weights, pooling="mean")
+    trained = finetune.fine_tune(deaf.folder, plan, CPU)
+    name = "transformer.layer.0.attention.v_lin.weight"
+    assert np.abs(trained[name] - weights[name]).max() > 5e-4
 
 
 def test_frozen_layers_keep_their_weights(start, tmp_path):

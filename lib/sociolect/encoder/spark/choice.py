@@ -16,7 +16,7 @@ def open_encoder(
     spark: SparkSession, settings: EncoderOptions, posts: DataFrame, lang: str | None
 ) -> Encoder:
     """The named encoder, or the default one for these posts, on the driver's disk."""
-    return assemble(
+    encoder = assemble(
         _source(spark, settings.encoder)
         if settings.encoder
         else default_encoder(language_shares(posts, lang)),
@@ -24,6 +24,9 @@ def open_encoder(
         _source(spark, settings.encoder_tokenizer) if settings.encoder_tokenizer else None,
         **manifest_changes(settings),
     )
+    if settings.encoder and "://" in settings.encoder:
+        return Encoder(encoder.folder, settings.encoder)  # Not the name of its temporary copy.
+    return encoder
 
 
 def describe(encoder: Encoder) -> dict[str, Any]:

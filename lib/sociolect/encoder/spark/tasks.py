@@ -35,6 +35,4 @@ def share(spark: SparkSession, encoder: Encoder, precision: Precision, placement
 
 @lru_cache(maxsize=1)
 def _load(encoder: EncoderRef, device: str, threads: int) -> Embedder:
-    from sociolect.encoder.inference.embedder import Embedder  # Only executors need torch.
-
     return Embedder(Encoder(encoder.folder.path, encoder.name), encoder.precision, device, threads)
