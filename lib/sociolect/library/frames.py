@@ -52,7 +52,6 @@ def like(given: FrameT, result: pa.Table) -> FrameT:
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:
     """Maps become dicts and lists become lists, which `to_parquet` and `to_csv` write whole."""
-    import pandas as pd
 
     def converted(values: pa.ChunkedArray) -> pd.Series:
         if pa.types.is_map(values.type):

@@ -22,8 +22,6 @@ def machine_gpus(device: Device) -> int:
             raise SettingsError(f"--device is cuda, and torch cannot use a GPU here ({problem}). {INSTALL}.")
         say(f"this machine has a GPU that torch cannot use ({problem}), so the CPU does the work. {INSTALL}.")
         return 0
-    import torch
-
     return torch.cuda.device_count()
 
 
@@ -54,8 +52,6 @@ def visible_gpus(variable: str | None) -> list[str] | None:
 
 def device_problem(name: str) -> str | None:
     """Why torch cannot compute on the named device, if it cannot."""
-    import torch
-
     try:
         torch.ones(1, device=name).sum().item()
     except (RuntimeError, AssertionError) as error:  # The latter from a build of torch without CUDA.
@@ -65,8 +61,6 @@ def device_problem(name: str) -> str | None:
 
 def usable_device(name: str) -> torch.device:
     """The device that a task was given. A GPU that does not work is an error, never a quiet run on the CPU."""
-    import torch
-
     if problem := device_problem(name):
         raise SociolectError(
             f"This task was given the GPU {name}, and torch cannot use it ({problem}). {INSTALL}, "

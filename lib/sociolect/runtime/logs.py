@@ -81,8 +81,6 @@ def warnings_logged() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.showwarning = log
-        # The jobs hand Spark only Arrow, and plain columns of pandas.
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         yield
 
 

@@ -26,6 +26,11 @@ _JOB_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # Spark refuses pandas' times otherwise.
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # Or user_id=007/ holds user 7.
 }
+# Java's optimising compiler waits twenty times as long as usual, and so passes over what only starts Spark.
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=12000 "
+    "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
+)
 _OUR_ERROR = re.compile(
     r"^sociolect\.errors\.(\w+): (.*?)(?=\n\s*\n|\n\s+(?:at |SQLSTATE: )|\Z)", re.MULTILINE | re.DOTALL
 )
@@ -37,7 +42,9 @@ def session(name: str, settings: Settings, given: SparkSession | None = None) ->
     spark = given or SparkSession.getActiveSession() or start(name, settings.spark_settings())
     try:
         check_connect(spark, name.removeprefix("sociolect "))
-        with configured(spark, _JOB_SETTINGS):
+        with configured(spark, _JOB_SETTINGS), warnings.catch_warnings():
+            # The jobs hand Spark only Arrow, and plain columns of pandas.
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
             yield spark
     except (PySparkException, Py4JJavaError) as failure:
         raise plain_error(failure) from failure
@@ -101,7 +108,7 @@ def _embedded_settings(name: str) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{min(max(int(memory_gb / 4), 1), 16)}g",
-        "spark.driver.defaultJavaOptions": f'-XX:+UseParallelGC "-Dlog4j2.configurationFile={log_config}"',
+        "spark.driver.defaultJavaOptions": f'{_JAVA_OPTIONS} "-Dlog4j2.configurationFile={log_config}"',
         "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

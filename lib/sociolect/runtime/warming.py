@@ -1,10 +1,21 @@
-"""Importing a command's modules, which takes seconds, while this process is waiting for the JVM anyway."""
+"""Doing slow first steps, on the driver and in a Python worker, while the JVM is busy with its own."""
 
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from weakref import WeakSet
+
+import pyarrow as pa
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from sociolect.runtime.jvm import is_local, task_slots
+
+_WARMED: WeakSet[SparkSession] = WeakSet()
 
 
 @contextmanager
@@ -15,3 +26,26 @@ def importing(module: str) -> Iterator[None]:
         if "SPARK_REMOTE" not in os.environ:
             pool.submit(import_module, module)
         yield
+
+
+def warm_worker(spark: SparkSession, rehearse: Callable[[], object]) -> threading.Thread | None:
+    """In a local session's first job, have a worker `rehearse` meanwhile, and so import and load what tasks need.
+
+    Spark keeps the worker for the next task. A failure is ignored, since that task meets it again.
+    """
+    if spark in _WARMED or not is_local(spark) or task_slots(spark) < 2:
+        return None
+    _WARMED.add(spark)
+
+    def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        rehearse()
+        yield from batches
+
+    def run() -> None:
+        with suppress(Py4JError, PySparkException, OSError):
+            one_row = spark.range(1, numPartitions=1)
+            one_row.mapInArrow(task, one_row.schema).collect()
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return thread

@@ -1,6 +1,7 @@
 """Which records become posts. Each step gives rows a `reason` and drops none, so that all can be counted."""
 
 from datetime import datetime
+from string import ascii_lowercase, ascii_uppercase
 
 import pandas as pd
 import pyarrow as pa
@@ -143,15 +144,20 @@ def _texts(values: pd.Series) -> pa.Array:
 
 
 def normal_language() -> Column:
-    """The ISO 639 code of `lang`, or null. Spark scans a map, so plain codes go round it."""
+    """The ISO 639 code of `lang`, or null. Spark scans a map, so plain codes go round it.
+
+    It avoids `lower` and `str_to_map`, whose first use in a JVM spends seconds on ICU's tables.
+    """
     codes = language_codes()
     plain = ", ".join(f"'{code}'" for code in sorted(codes) if codes[code] == code)
-    others = ",".join(f"{spelling}:{code}" for spelling, code in sorted(codes.items()) if spelling != code)
-    primary = "substring_index(replace(lower(trim(lang)), '_', '-'), '-', 1)"
+    others = {spelling: code for spelling, code in sorted(codes.items()) if spelling != code}
+    spellings, their_codes = (f"split('{' '.join(words)}', ' ')" for words in (others, others.values()))
+    lowered = f"translate(trim(lang), '{ascii_uppercase}_', '{ascii_lowercase}-')"
+    primary = f"substring_index({lowered}, '-', 1)"
     return F.expr(
         f"case when lang is null or lang in ({plain}) then lang when lang in ('', 'und', 'zxx') then null "
         f"when {primary} in ({plain}) then {primary} "
-        f"else try_element_at(str_to_map('{others}'), {primary}) end"
+        f"else try_element_at(map_from_arrays({spellings}, {their_codes}), {primary}) end"
     )
 
 

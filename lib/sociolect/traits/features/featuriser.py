@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from sociolect.settings.linguistics import Family
-from sociolect.text.batches import UserBatch
+from sociolect.text.batches import UserBatch, user_batch
 from sociolect.text.clean import clean_texts
 from sociolect.text.language import user_languages
 from sociolect.text.tokens import TOKENIZER_VERSION
@@ -98,6 +98,12 @@ class Featuriser:
         if self.annotator is None:
             return ngrams.count_ngrams(users.cleaned, users.users.starts, self.tokenizer, characters=False)
         return self.count(users).user_counts
+
+
+def rehearse(lang: str | None) -> UserFeatures:
+    """Count one made-up post, which loads the compiled loops, and without `lang` the language detector."""
+    posts = pa.record_batch({"user_id": ["user"], "text": ["a post"]})
+    return Featuriser(max_posts=1).count(clean_users(user_batch(posts), lang))
 
 
 def describe_featuriser(featuriser: Featuriser) -> dict[str, Any]:
