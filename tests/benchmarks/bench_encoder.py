@@ -24,7 +24,6 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from sociolect.encoder.architectures import WORDS as WORD_TABLE
 from sociolect.encoder.folder import HEAD_PARTS
 from sociolect.encoder.head import unit
 from sociolect.encoder.inference.cpu import has_int8
@@ -42,6 +41,7 @@ from tests.encoder.tiny import write_random_encoder
 
 WORDS = [f"w{number}" for number in range(30_000)]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+POTION = "minishlab/potion-base-8M"
 FIDELITY_POSTS, CALIBRATION_POSTS = 2000, 300
 GPU_BATCHES, GPU_TRIES = (128, 256, 512, 1024, 2048, 4096), 3
 
@@ -92,12 +92,10 @@ def timed_rate(embed, texts, clock):
     return len(texts) / (clock() - started), vectors
 
 
-def static_model(encoder):
-    """model2vec on this encoder's vocabulary, 256 wide as its published models are."""
+def static_model():
     from model2vec import StaticModel
 
-    model = StaticModel(np.ascontiguousarray(encoder.weights()[WORD_TABLE][:, :256]), load_tokenizer(encoder))
-    return partial(model.encode, use_multiprocessing=False)
+    return partial(StaticModel.from_pretrained(POTION).encode, use_multiprocessing=False)
 
 
 def compact(encoder, folder, layers, units=256):
@@ -186,7 +184,8 @@ def compact_rates(encoder, device, scratch, clock):
             partial(sentence_transformers, minilm, half, device),
             3000,
         ),
-        "model2vec": (partial(static_model, encoder), 100_000),
+        "sociolect, all-MiniLM-L6-v2": (partial(ours, minilm, "auto", device), 3000),
+        "model2vec, potion-base-8M": (static_model, 100_000),
         "sociolect, --layers 0": (partial(ours, compact(encoder, scratch / "0", 0), "auto", device), 100_000),
         "sociolect, `run`'s encoder": (
             partial(ours, compact(encoder, scratch / "1", 1), "auto", device),

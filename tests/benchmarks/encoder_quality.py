@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.encoder_quality FOLDER                          # the quick rows
 python -m tests.benchmarks.encoder_quality FOLDER tweets-run reddit-run:blogs
-python -m tests.benchmarks.encoder_quality FOLDER long                     # fine-tuning: hours in all
+python -m tests.benchmarks.encoder_quality FOLDER long                     # fine-tuning: two hours of one core
 
 A row is CORPUS-ENCODER, and `:OTHER` measures that encoder on another corpus. Finished encoders in FOLDER are
 reused, and stopped ones resume.
@@ -12,14 +12,21 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyspark.sql import SparkSession
 
 import sociolect
-from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR
+from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR, measure
+from sociolect.encoder.spark.authors import collect_texts, first_authors, measurable, sample_authors
+from sociolect.runtime.session import start
+from sociolect.text.clean import clean_texts
+from tests.benchmarks.bench_encoder import MINILM, static_model
 from tests.benchmarks.harness import corpora
 
+AUTHORS = 1000
 TUNED = {"layers": 1, "validation_authors": 0}
 FIT = {"steps": 1000, "validation_authors": 200}
-PLAIN = {"frozen": None, "minilm": "sentence-transformers/all-MiniLM-L6-v2"}
+PLAIN = {"frozen": None, "minilm": MINILM}
 TRAINED = {
     "run": FIT | {"layers": 1, "hidden_units": 256},  # What `run` fits on CPUs.
     "layers0": FIT | {"layers": 0},
@@ -31,7 +38,11 @@ TRAINED = {
 }
 JOINT_STEPS = {"tweets": 2000, "reddit": 1200}
 QUICK = [
-    *(f"{corpus}-{kind}" for corpus in ("tweets", "reddit") for kind in ("run", "layers0")),
+    *(
+        f"{corpus}-{kind}"
+        for corpus in ("tweets", "reddit")
+        for kind in ("run", "layers0", "minilm", "model2vec")
+    ),
     "blogs-layers0",
     "tweets-layers0:reddit",
     "reddit-layers0:tweets",
@@ -55,22 +66,38 @@ def split(corpus, folder):
     return train, test
 
 
+def static_scores(path):
+    """model2vec's scores, on the very posts that `evaluate-encoder` takes."""
+    spark = SparkSession.getActiveSession() or start("encoder_quality")
+    posts = sociolect.read_posts(path, lang="en", spark=spark)
+    authors = first_authors(measurable(sample_authors(posts, POSTS_AN_AUTHOR, seed=0)), AUTHORS)
+    texts = pa.array([text for theirs in collect_texts(authors) for text in theirs])
+    return measure(static_model()(clean_texts(texts).to_pylist()))
+
+
+def trained_encoder(corpus, kind, folder):
+    """The encoder, and the seconds that training it took."""
+    if kind in PLAIN:
+        return PLAIN[kind], 0
+    settings = TRAINED[kind] | ({"steps": JOINT_STEPS[corpus]} if kind == "joint" else {})
+    train, out = split(corpus, folder)[0], folder / f"{corpus}-{kind}"
+    record = sociolect.train_encoder(posts=train, lang="en", out=out, **settings)
+    return record["out"], record["timings"]["total"]
+
+
 def main(folder, *names):
     (folder := Path(folder)).mkdir(exist_ok=True)
     print(f"| Encoder | Authors | {' | '.join(MEASURES.values())} | Minutes to train |\n{'|---' * 7}|")
     for name in LONG if names == ("long",) else names or QUICK:
         trained, _, other = name.partition(":")
         corpus, kind = trained.split("-")
-        encoder, seconds = PLAIN.get(kind), 0
-        if kind not in PLAIN:
-            train = split(corpus, folder)[0]
-            settings = TRAINED[kind] | ({"steps": JOINT_STEPS[corpus]} if kind == "joint" else {})
-            record = sociolect.train_encoder(posts=train, lang="en", out=folder / trained, **settings)
-            encoder, seconds = record["out"], record["timings"]["total"]
-        scores = sociolect.evaluate_encoder(
-            posts=split(other or corpus, folder)[1], lang="en", encoder=encoder
-        )
-        cells = " | ".join(f"{scores[measure]:.3f}" for measure in MEASURES)
+        test = split(other or corpus, folder)[1]
+        if kind == "model2vec":
+            scores, seconds = static_scores(test), 0
+        else:
+            encoder, seconds = trained_encoder(corpus, kind, folder)
+            scores = sociolect.evaluate_encoder(posts=test, lang="en", encoder=encoder, authors=AUTHORS)
+        cells = " | ".join(f"{scores[each]:.3f}" for each in MEASURES)
         print(f"| {name} | {scores['authors']} | {cells} | {seconds / 60:.0f} |", flush=True)
 
 
