@@ -132,7 +132,7 @@ def _rank_kept(
             value = np.float32(1)
         word = ranks[min(column >> np.uint64(5), np.uint64(len(ranks) - 1))]
         bit = column & np.uint64(31)
-        is_kept = np.int64((word >> bit) & np.uint64(1))
+        is_kept = bool((word >> bit) & np.uint64(1))
         below = word & ((np.uint64(1) << bit) - np.uint64(1))
         kept[np.uint64(n)], values[np.uint64(n)] = (word >> np.uint64(32)) + count_ones(below), value
         others += (value * value if flags.unit_length else value) * np.float32(1 - is_kept)

@@ -109,7 +109,7 @@ def _loss(
     loss = contrastive_loss(vectors, batch.sizes)
     if TABLE not in network.weights:
         return loss
-    # The network keeps a loss of its own, or it would leave the work to the branch, which learns faster.
+    # The network keeps a loss of its own, so that it learns whatever weight the branch gives it.
     joined = branch_outputs(network.weights, vectors, batch.texts, max_tokens, kept, random)
     return (loss + contrastive_loss(joined, batch.sizes)) / 2
 
