@@ -45,9 +45,10 @@ QUICK = [
     ),
     "blogs-layers0",
     "tweets-layers0:reddit",
+    "tweets-layers0:blogs",
     "reddit-layers0:tweets",
 ]
-LONG = [f"{corpus}-joint" for corpus in JOINT_STEPS]
+LONG = [f"{corpus}-joint" for corpus in JOINT_STEPS] + ["tweets-joint:reddit"]
 
 
 def split(corpus, folder):
