@@ -27,7 +27,7 @@ SECTIONS = {
         "Each side gets the better of two tries, after warming up on other posts. The peer only counts the same n-grams and multiplies; `score` also cleans, finds languages, calibrates and publishes.",
     ),
     "scale": ("Scoring at scale", "bench_score scale", ""),
-    "train": ("Training", "bench_train", "One try each."),
+    "train": ("Training", "bench_train", "One try each, on cleaned, distinct posts."),
     "large": (
         "Training at scale",
         "bench_train large",
