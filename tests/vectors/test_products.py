@@ -6,9 +6,10 @@ from sociolect.vectors.gram import gram, split_columns
 from sociolect.vectors.product import add_transposed, times
 
 
-def test_the_gram_matrix_matches_scipys():
-    rare, frequent = (random_array((150, 2500), density=d, rng=0, dtype=np.float32) for d in (0.001, 0.6))
-    matrix = csr_array(hstack([rare, frequent]))
+@pytest.mark.parametrize("shape", [(150, 2500), (1, 97), (70, 0)])
+def test_the_gram_matrix_matches_scipys(shape):
+    parts = [random_array(shape, density=each, rng=0, dtype=np.float32) for each in (0.001, 0.6, 0, 0.05)]
+    matrix = csr_array(hstack(parts))
     np.testing.assert_allclose(gram(matrix), (matrix @ matrix.T).toarray(), rtol=1e-5)
 
 

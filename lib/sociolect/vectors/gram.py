@@ -14,7 +14,8 @@ from sociolect.runtime.shards import in_threads
 from sociolect.vectors.registers import WIDEST_STRIP, gather_row, registers_for
 from sociolect.vectors.weighting import sparse_rows
 
-_CACHED_COLUMNS = 2048
+_NARROWEST_PART, _WIDEST_PART = 96, 1920  # Columns of a band that fit the first-level cache, and the second.
+_ENTRIES_A_ROW = 20  # In a part. With fewer, loading and storing the row's sums would cost the most.
 _CACHE_LINE = 64
 _BAND, _REGISTERS = WIDEST_STRIP, registers_for(WIDEST_STRIP)
 
@@ -28,8 +29,7 @@ def gram(matrix: csr_array) -> np.ndarray:
 
 def add_products(matrix: csr_array, upper: np.ndarray) -> None:
     """Add the dot products between the rows to the upper triangle of a float32 matrix. Ignore the lower one."""
-    bounds = np.append(np.arange(0, matrix.shape[1], _CACHED_COLUMNS), matrix.shape[1])
-    add_band = partial(_add_band, *_stacked_parts(matrix, bounds), _CACHED_COLUMNS, upper)
+    add_band = partial(_add_band, *_stacked_parts(matrix, _part_bounds(matrix)), upper)
     list(in_threads(add_band, range(0, len(upper), _BAND)))
 
 
@@ -44,9 +44,26 @@ def split_columns(matrix: csr_array, bounds: np.ndarray) -> list[csr_array]:
     return parts
 
 
+def _part_bounds(matrix: csr_array) -> np.ndarray:
+    """The bounds of the runs of columns that are made dense together: narrow where the matrix is full."""
+    starts = np.arange(0, matrix.shape[1], _NARROWEST_PART)
+    entries = _entries_by_run(matrix.indices, len(starts))
+    filled = (np.cumsum(entries) - entries) // (_ENTRIES_A_ROW * max(matrix.shape[0], 1))
+    is_bound = (np.diff(filled, prepend=-1) > 0) | (starts % _WIDEST_PART == 0)
+    return np.append(starts[is_bound], matrix.shape[1])
+
+
+@kernel
+def _entries_by_run(indices: np.ndarray, n_runs: int) -> np.ndarray:
+    entries = np.zeros(n_runs, np.int64)
+    for index in indices:
+        entries[np.uint32(index) // np.uint32(_NARROWEST_PART)] += 1
+    return entries
+
+
 def _stacked_parts(matrix: csr_array, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The three arrays of a sparse matrix that has the columns between each two `bounds` one below another."""
-    part_of = np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+    part_of = np.repeat(np.arange(len(bounds) - 1, dtype=np.uint32), np.diff(bounds))
     values = matrix.data.astype(np.float32, copy=False)
     return _sort_by_part(matrix.indptr, matrix.indices, values, part_of, bounds)
 
@@ -56,18 +73,18 @@ def _sort_by_part(
     indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, part_of: np.ndarray, bounds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     n_rows = len(indptr) - 1
-    ends = np.zeros((len(bounds) - 1) * n_rows + 1, np.int64)
+    sizes = np.zeros((n_rows, len(bounds) - 1), np.int64)
     for row in range(n_rows):
-        for k in range(indptr[row], indptr[row + 1]):
-            ends[part_of[indices[k]] * n_rows + row + 1] += 1
-    ends = np.cumsum(ends)
-    cursors, moved_indices, moved_values = ends.copy(), np.empty_like(indices), np.empty_like(values)
-    for row in range(n_rows):
-        for k in range(indptr[row], indptr[row + 1]):
-            part = part_of[indices[k]]
-            at = cursors[part * n_rows + row]
-            moved_indices[at], moved_values[at] = indices[k] - bounds[part], values[k]
-            cursors[part * n_rows + row] = at + 1
+        for index in indices[indptr[row] : indptr[row + 1]]:
+            sizes[row, part_of[np.uint32(index)]] += 1
+    ends = np.append(0, np.cumsum(sizes.T.copy()))
+    moved_indices, moved_values = np.empty_like(indices), np.empty_like(values)
+    cursors = ends[: -1 : max(n_rows, 1)].astype(np.uint64)  # Rows follow each other within a part.
+    for k in range(np.uint64(indptr[-1])):
+        part = part_of[np.uint32(indices[k])]
+        at = cursors[part]
+        moved_indices[at], moved_values[at] = indices[k] - bounds[part], values[k]
+        cursors[part] = at + np.uint64(1)
     return ends, moved_indices, moved_values
 
 
@@ -81,12 +98,12 @@ def _aligned_zeros(n_rows: int) -> np.ndarray:
 
 @kernel
 def _add_band(
-    ends: np.ndarray, indices: np.ndarray, values: np.ndarray, part_width: int, upper: np.ndarray, first: int
+    ends: np.ndarray, indices: np.ndarray, values: np.ndarray, upper: np.ndarray, first: int
 ) -> None:
     """Add the products of the band of rows from `first` on with itself and with all later rows."""
     n_rows = len(upper)
     height = min(_BAND, n_rows - first)
-    band, sums = _aligned_zeros(part_width), _aligned_zeros(n_rows - first)
+    band, sums = _aligned_zeros(_WIDEST_PART), _aligned_zeros(n_rows - first)
     for top in range(first, len(ends) - 1, n_rows):
         indptr = ends[top : top + len(sums) + 1]
         for lane in range(height):

@@ -177,8 +177,8 @@ def runs(widths: Sequence[int]) -> list[slice]:
 
 def strips(n_columns: int, widest: int) -> list[slice]:
     """The fewest runs of columns that are at most `widest`, all of about one width."""
-    bounds = np.linspace(0, n_columns, -(-n_columns // widest) + 1).astype(int).tolist()
-    return list(map(slice, bounds, bounds[1:], strict=False))
+    bounds = np.linspace(0, n_columns, -(-n_columns // widest) + 1).astype(int)
+    return runs(np.diff(bounds).tolist())
 
 
 def _block_bounds(frequencies: np.ndarray) -> np.ndarray:
