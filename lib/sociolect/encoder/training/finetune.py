@@ -43,12 +43,13 @@ def fine_tune(folder: Path, plan: FineTuningPlan, device: torch.device) -> dict[
     form = GpuNetwork if device.type == "cuda" else Network
     network = form(weights, encoder.architecture, encoder.manifest.pooling, dtype)
 
-    rank = group.get_rank() if group.is_initialized() else 0
+    rank, processes = (group.get_rank(), group.get_world_size()) if group.is_initialized() else (0, 1)
     first = restore_checkpoint(plan.checkpoint, trained, optimisers)
     _require_same_step(first, device)
     if first and not rank:
         say(f"train-encoder: resuming after step {first}")
-    kept = kept_share(plan.steps * plan.batch_authors * (plan.anchors + 1) / len(examples.texts))
+    posts_a_step = processes * min(plan.batch_authors, len(examples.sizes)) * (plan.anchors + 1)
+    kept = kept_share(passes=plan.steps * posts_a_step / len(examples.texts))
     started, losses = time.perf_counter(), []
     for step in range(first, plan.steps):
         # A batch depends on nothing before it, so a resumed run draws the same ones.
