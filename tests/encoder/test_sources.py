@@ -103,6 +103,14 @@ def test_a_damaged_folder_is_explained(copy, opened, file, content, message):
         opened(copy).id  # noqa: B018
 
 
+def test_a_temporary_copy_is_called_by_the_name_of_its_original(copy, opened):
+    assert opened(copy, name="hdfs:///encoders/ours").name == "hdfs:///encoders/ours"
+    (copy / "config.json").unlink()
+    with pytest.raises(SettingsError, match="hdfs:///encoders/ours") as refusal:
+        opened(copy, name="hdfs:///encoders/ours")
+    assert str(copy) not in str(refusal.value)
+
+
 def test_more_tokens_than_positions_are_refused(tiny, opened):
     with pytest.raises(SettingsError, match="at most 512"):
         opened(tiny, max_tokens=513)

@@ -57,10 +57,18 @@ def manifest_changes(settings: EncoderOptions) -> dict[str, Any]:
 
 
 def assemble(
-    source: EncoderSource, into: Path, tokenizer: EncoderSource | None = None, **changes: Any
+    source: EncoderSource,
+    into: Path,
+    tokenizer: EncoderSource | None = None,
+    *,
+    name: str | None = None,
+    **changes: Any,
 ) -> Encoder:
-    """Link or convert the files of `source` into an empty folder, with `changes` to its manifest."""
-    found = Encoder(into, str(source))
+    """Link or convert the files of `source` into an empty folder, with `changes` to its manifest.
+
+    Give a `name` where `source` is a temporary copy, which messages and records should not speak of.
+    """
+    found = Encoder(into, name or str(source))
     folder = _local(source, [*_OWN_FILES, TOKENIZER_CONFIG, *sentence_models.FILES], WEIGHT_FILES)
     _link(folder, into, *_OWN_FILES, CARD)
     if not (into / CONFIG).exists():
@@ -71,13 +79,14 @@ def assemble(
         _link(folder, into, WEIGHTS)
     else:
         save_file(read_weights(folder, found), into / WEIGHTS, {"format": "pt"})
-    if _add_tokenizer(tokenizer or source, found).get_vocab_size() > found.config["vocab_size"]:
+    added = _add_tokenizer(tokenizer or source, str(tokenizer or found.name), found)
+    if added.get_vocab_size() > found.config["vocab_size"]:
         raise found.unusable("the tokenizer has more tokens than the model")
 
     manifest, longest = found.manifest.model_copy(update=_own_recipe(folder, found)), _longest(found.config)
-    given = {name: value for name, value in changes.items() if value is not None}
+    given = {entry: value for entry, value in changes.items() if value is not None}
     if given.get("max_tokens", 0) > longest:
-        raise SettingsError(f"--max-tokens is at most {longest} for the encoder {source}.")
+        raise SettingsError(f"--max-tokens is at most {longest} for the encoder {found.name}.")
     (into / MANIFEST).unlink(missing_ok=True)  # It is a link to the source's own.
     manifest.model_copy(update={"max_tokens": min(manifest.max_tokens, longest), **given}).write(into)
     return Encoder(into, found.name)
@@ -141,10 +150,10 @@ def _link(folder: Path, into: Path, *names: str) -> None:
             (into / name).symlink_to((folder / name).resolve())
 
 
-def _add_tokenizer(source: EncoderSource, encoder: Encoder) -> Tokenizer:
+def _add_tokenizer(source: EncoderSource, name: str, encoder: Encoder) -> Tokenizer:
     folder = _local(source, [TOKENIZER_CONFIG], _TOKENIZER_FILES)
-    if not any((folder / name).exists() for name in _TOKENIZER_FILES):
-        raise SettingsError(f"{source} has no tokenizer. Name its base model's with --encoder-tokenizer.")
+    if not any((folder / file).exists() for file in _TOKENIZER_FILES):
+        raise SettingsError(f"{name} has no tokenizer. Name its base model's with --encoder-tokenizer.")
     _link(folder, encoder.folder, TOKENIZER, TOKENIZER_CONFIG)
     try:
         if not (folder / TOKENIZER).exists():

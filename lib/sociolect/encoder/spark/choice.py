@@ -16,17 +16,12 @@ def open_encoder(
     spark: SparkSession, settings: EncoderOptions, posts: DataFrame, lang: str | None
 ) -> Encoder:
     """The named encoder, or the default one for these posts, on the driver's disk."""
-    encoder = assemble(
-        _source(spark, settings.encoder)
-        if settings.encoder
-        else default_encoder(language_shares(posts, lang)),
-        scratch_folder(),
-        _source(spark, settings.encoder_tokenizer) if settings.encoder_tokenizer else None,
-        **manifest_changes(settings),
-    )
-    if settings.encoder and "://" in settings.encoder:
-        return Encoder(encoder.folder, settings.encoder)  # Not the name of its temporary copy.
-    return encoder
+    name = settings.encoder
+    source = _source(spark, name) if name else default_encoder(language_shares(posts, lang))
+    tokenizer = _source(spark, settings.encoder_tokenizer) if settings.encoder_tokenizer else None
+    if name and isinstance(source, Path):
+        name = str(locate(spark, name))
+    return assemble(source, scratch_folder(), tokenizer, name=name, **manifest_changes(settings))
 
 
 def describe(encoder: Encoder) -> dict[str, Any]:
