@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 
 import sociolect
 from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR, measure
-from sociolect.encoder.spark.authors import collect_texts, first_authors, measurable, sample_authors
+from sociolect.encoder.spark.authors import authors_to_measure, collect_texts
 from sociolect.runtime.session import start
 from sociolect.text.clean import clean_texts
 from tests.benchmarks.bench_encoder import MINILM, static_model
@@ -71,7 +71,7 @@ def static_scores(path):
     """model2vec's scores, on the very posts that `evaluate-encoder` takes."""
     spark = SparkSession.getActiveSession() or start("encoder_quality")
     posts = sociolect.read_posts(path, lang="en", spark=spark)
-    authors = first_authors(measurable(sample_authors(posts, POSTS_AN_AUTHOR, seed=0)), AUTHORS)
+    authors = authors_to_measure(posts, AUTHORS, seed=0)
     texts = pa.array([text for theirs in collect_texts(authors) for text in theirs])
     return measure(static_model()(clean_texts(texts).to_pylist()))
 

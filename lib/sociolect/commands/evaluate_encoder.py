@@ -5,7 +5,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from sociolect.encoder.metrics import MEASURES, POSTS_AN_AUTHOR
-from sociolect.encoder.spark.authors import first_authors, measurable, measure_encoder, sample_authors
+from sociolect.encoder.spark.authors import authors_to_measure, measure_encoder
 from sociolect.encoder.spark.choice import open_encoder
 from sociolect.encoder.spark.tasks import share
 from sociolect.errors import DataError
@@ -20,8 +20,7 @@ def evaluate_encoder(spark: SparkSession, settings: EvaluateEncoderSettings) -> 
     placement = place_tasks(spark, settings.device)
     posts = load_posts(spark, settings, None)
     encoder = open_encoder(spark, settings, posts, settings.lang)
-    authors = measurable(sample_authors(posts, POSTS_AN_AUTHOR, settings.seed))
-    authors = first_authors(authors, settings.authors).persist()
+    authors = authors_to_measure(posts, settings.authors, settings.seed).persist()
     try:
         if (count := authors.count()) < 2:
             raise DataError(

@@ -51,6 +51,11 @@ def measurable(authors: DataFrame) -> DataFrame:
     return first_posts(authors.where(F.size("texts") >= POSTS_AN_AUTHOR), POSTS_AN_AUTHOR)
 
 
+def authors_to_measure(posts: DataFrame, count: int, seed: int) -> DataFrame:
+    """A random sample of the `measurable` authors of the posts."""
+    return first_authors(measurable(sample_authors(posts, POSTS_AN_AUTHOR, seed)), count)
+
+
 def first_posts(authors: DataFrame, count: int) -> DataFrame:
     return authors.withColumn("texts", F.slice("texts", 1, count))
 
