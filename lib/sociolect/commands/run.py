@@ -34,6 +34,7 @@ from sociolect.settings.traits import LearningOptions
 from sociolect.tables import Labels
 from sociolect.traits.compatibility import check_encoder
 from sociolect.traits.fit.training import FEWEST_USERS
+from sociolect.traits.spark.features import warm_for_counting
 from sociolect.traits.spark.out_of_fold import check_out_of_fold, write_out_of_fold
 from sociolect.traits.spark.pan import check_pan_targets
 from sociolect.traits.spark.profiles import check_gates, write_profiles
@@ -53,6 +54,7 @@ def run(spark: SparkSession, settings: RunSettings, draft: Draft) -> None:
     _clear_leftovers(settings, draft)
     if not (settings.labels and read_record(folder / "model")):  # Or the table is this run's own.
         check_out_of_fold(spark, settings)
+    warm_for_counting(spark, settings.lang)
     model, labels = _model_and_labels(spark, settings)
     stages = _Stages(settings, draft, _ingest(spark, settings, draft))
     if labels:

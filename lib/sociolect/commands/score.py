@@ -1,7 +1,5 @@
 """`score`: the profiles table."""
 
-from functools import partial
-
 from pyspark.sql import SparkSession
 
 from sociolect.analysis.spark.scoring_job import likeness_check
@@ -11,10 +9,9 @@ from sociolect.planning.spark.forecast import Forecast
 from sociolect.planning.spark.scoring import time_scoring
 from sociolect.planning.spark.survey import survey_posts
 from sociolect.runtime.publishing import Draft, publishes
-from sociolect.runtime.warming import warm_worker
 from sociolect.settings.traits import ScoreSettings
 from sociolect.traits.compatibility import check_encoder
-from sociolect.traits.features.featuriser import rehearse
+from sociolect.traits.spark.features import warm_for_counting
 from sociolect.traits.spark.profiles import write_profiles
 from sociolect.traits.spark.stored import open_model
 
@@ -23,7 +20,7 @@ from sociolect.traits.spark.stored import open_model
 def score(spark: SparkSession, settings: ScoreSettings, draft: Draft) -> None:
     """Write the profiles table."""
     model = open_model(spark, settings.model)
-    warm_worker(spark, partial(rehearse, settings.lang))
+    warm_for_counting(spark, settings.lang)
     embeddings = open_embeddings(spark, settings.embeddings) if settings.embeddings else None
     posts = load_posts(spark, settings, draft)
     write_profiles(posts, model, embeddings, settings, settings.lang, draft, likeness_check(model))

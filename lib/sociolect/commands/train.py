@@ -11,9 +11,8 @@ from sociolect.planning.spark.survey import survey_posts
 from sociolect.planning.spark.training import time_training
 from sociolect.reporting.spark import write_card
 from sociolect.runtime.publishing import Draft, publishes
-from sociolect.runtime.warming import warm_worker
 from sociolect.settings.traits import TrainSettings
-from sociolect.traits.features.featuriser import rehearse
+from sociolect.traits.spark.features import warm_for_counting
 from sociolect.traits.spark.out_of_fold import check_out_of_fold, write_out_of_fold
 from sociolect.traits.spark.training import (
     from_features,
@@ -27,7 +26,8 @@ from sociolect.traits.spark.training import (
 def train(spark: SparkSession, settings: TrainSettings, draft: Draft) -> None:
     """Write a model folder."""
     check_out_of_fold(spark, settings)
-    warm_worker(spark, partial(rehearse, settings.lang))
+    if not settings.features:
+        warm_for_counting(spark, settings.lang)
     labels = training_labels(spark, settings.labels, settings)
     if settings.features:
         data = from_features(spark, settings.features, labels, settings)

@@ -10,11 +10,12 @@ from pyspark.sql import DataFrame, SparkSession
 from sociolect.runtime.distributed import make_shards
 from sociolect.runtime.session import configured
 from sociolect.runtime.shards import Shards
+from sociolect.runtime.warming import warm_worker
 from sociolect.settings.linguistics import FAMILIES
 from sociolect.settings.traits import FeatureOptions
 from sociolect.tables import FEATURES
 from sociolect.text.spark.users import map_users
-from sociolect.traits.features.featuriser import Featuriser
+from sociolect.traits.features.featuriser import Featuriser, rehearse
 from sociolect.traits.features.rows import features_batch, read_features
 from sociolect.traits.features.shards import UserShard, even_batches, for_training, posts_shards
 from sociolect.xrce.annotations import READS
@@ -25,6 +26,11 @@ _SMALL_BATCHES = {
     "spark.sql.execution.arrow.maxRecordsPerBatch": "128",
 }  # For reading counts, whose rows are a thousand times the size of a post.
 _USERS_A_PARTITION, _FEWEST_PARTITIONS = 2000, 4
+
+
+def warm_for_counting(spark: SparkSession, lang: str | None) -> None:
+    """Have a worker load what counting needs, while the driver opens the posts."""
+    warm_worker(spark, partial(rehearse, lang))
 
 
 def featurize_users(posts: DataFrame, featuriser: Featuriser, lang: str | None) -> DataFrame:
