@@ -21,7 +21,6 @@ from tests.benchmarks.harness import CORES, WORK, corpora, markdown, timed
 
 FOLDER = WORK / "library"
 MODEL = FOLDER / "model"
-TRIES = 1
 NEW_PROCESS = """
 import pandas, sociolect
 profiles = sociolect.Model.load("model").score(pandas.read_parquet("some.parquet"){})
@@ -104,12 +103,12 @@ def million():
 
     with get_context("spawn").Pool(CORES, peer_model) as pool:
         pool.map(peer_scores, [["warming up"]] * 10 * CORES, 1)
-        wall, cpu = min(timed(peer)[1:] for _ in range(TRIES))
+        wall, cpu = timed(peer)[1:]
     theirs = len(posts) / wall, len(posts) / cpu
     model.score(posts[:10_000])
     rows = []
     for name, frame in (("pandas", posts), ("Arrow", table)):
-        wall, cpu = min(timed(lambda frame=frame: model.score(frame))[1:] for _ in range(TRIES))
+        wall, cpu = timed(lambda frame=frame: model.score(frame))[1:]
         rates = zip((len(posts) / wall, len(posts) / cpu), theirs, strict=True)
         rows.append(
             [f"`model.score`, {name}", *(f"{ours:,.0f} ({ours / peer:.1f}x)" for ours, peer in rates)]

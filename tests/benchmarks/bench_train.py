@@ -23,26 +23,20 @@ TARGETS = ("gender", "variety")
 HEADER = ["PAN 2017", "Seconds", "Gender, test", "Variety, test", "Peak MiB: driver's Python, JVM, a worker"]
 
 
-def ours(title, name, data, **settings):
-    shutil.rmtree(WORK / name, ignore_errors=True)
-    with peak_memory() as peaks:
-        took = seconds(lambda: train(name, data, **settings))
-    return row(title, took, name, peaks)
-
-
-def row(title, took, name, peaks):
-    result = official(name, pan17("test"))["targets"]
+def row(title, took, name, peaks, test):
+    result = official(name, test)["targets"]
     accuracies = (f"{result[target]['accuracy']:.4f}" for target in TARGETS)
     return [title, f"{took:.0f}", *accuracies, ", ".join(f"{peak:,}" for peak in peaks.values())]
 
 
-def documents(split):
-    texts = inputs.real_posts(f"pan17-en/{split}.parquet").groupby("user_id").text.agg("\n".join)
+def documents(split, posts):
+    texts = posts.groupby("user_id").text.agg("\n".join)
     return pd.read_csv(pan17(split)["labels"]).join(texts, "user_id", how="inner")
 
 
 def peer():
-    known, unseen = documents("train"), documents("test")
+    posts = {split: inputs.real_posts(f"pan17-en/{split}.parquet") for split in ("train", "test")}
+    known, unseen = (documents(split, theirs) for split, theirs in posts.items())
     shared = {"sublinear_tf": True, "min_df": 2, "dtype": np.float32}
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|\S", **shared)
     characters = TfidfVectorizer(analyzer="char", ngram_range=(2, 5), lowercase=False, **shared)
@@ -52,10 +46,13 @@ def peer():
         vectors = pipeline.fit_transform(known.text)
         models.extend(LinearSVC().fit(vectors, known[target]) for target in TARGETS)
 
-    data = pan17("train") | {
-        "posts": inputs.as_saved("pan17-train", inputs.real_posts("pan17-en/train.parquet"))
-    }
-    rows = [ours("`train`, with 5-fold cross-validation", "timed-exact", data)]
+    training, test = (
+        pan17(split) | {"posts": inputs.as_saved(f"pan17-{split}", theirs)} for split, theirs in posts.items()
+    )
+    shutil.rmtree(WORK / "timed-exact", ignore_errors=True)
+    with peak_memory() as peaks:
+        took = seconds(lambda: train("timed-exact", training))
+    rows = [row("`train`, with 5-fold cross-validation", took, "timed-exact", peaks, test)]
     with peak_memory() as peaks:
         took = seconds(fit)
     vectors = pipeline.transform(unseen.text)
@@ -139,7 +136,7 @@ def large(*names):
         with peak_memory(job.pid) as peaks:
             took = seconds(job.wait)
         assert job.returncode == 0
-        rows.append(row(title, took, out.parent.name, peaks))
+        rows.append(row(title, took, out.parent.name, peaks, pan17("test")))
     print(markdown(["Spliced from PAN 2017", *HEADER[1:]], rows))
 
 
@@ -149,6 +146,7 @@ def main(part=None, *names):
         return large(*names)
     start("bench_train", {"spark.driver.memory": "2g"})
     pd.read_csv(pan17("train")["labels"])[:200].to_csv(WORK / "few-labels.csv", index=False)
+    shutil.rmtree(WORK / "warm-up", ignore_errors=True)
     train("warm-up", pan17("train") | {"labels": WORK / "few-labels.csv"})
     for benchmark in {"peer": [peer], "blogs": [blogs], None: [peer, blogs]}[part]:
         benchmark()
