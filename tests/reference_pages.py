@@ -13,16 +13,19 @@ from tests.benchmarks.harness import DOCS, markdown
 
 TABLES = """# Tables
 
-Generated from the table contracts by `make docs`.
+<!-- Generated from the table contracts by `make docs`. -->
 
 Every table is a folder of Parquet files with plain types, which `pandas.read_parquet(FOLDER)`, DuckDB (`'FOLDER/*.parquet'`)
 and Polars (`'FOLDER/*.parquet'`) read as it is. Rows are in no particular order. Beside the files, `_run.json` records the
-settings, inputs, versions and timings, and the rows in and out with each reason for a drop. `_SUCCESS` marks a whole result.
+settings, inputs, versions and timings, and the rows in and out with each reason for a drop. `_SUCCESS` marks a whole result, and
+[`_rejected/`](inputs.md#what-is-dropped) lists the records that could not be read.
+
+pandas reads a `map` as a list of pairs, which `.map(dict, na_action="ignore")` turns into dictionaries.
 """
 
 SETTINGS = """# Settings
 
-Generated from the settings classes by `make docs`.
+<!-- Generated from the settings classes by `make docs`. -->
 
 Each command has three forms, with the same settings:
 
@@ -65,7 +68,7 @@ def tables_page():
         "Where embeddings were given:": [tables.EMBEDDING, tables.ENCODER_ID],
         "## out-of-fold\n\nFrom `--out-of-fold`: one row for every labelled user who was trained on.": tables.OUT_OF_FOLD,
         "For each target `T`, the columns that the profiles have for it, and:": [
-            tables.Target("T", "numeric").label_column
+            tables.Target("T", kind).label_column for kind in ("numeric", "categorical")
         ],
         "## embeddings\n\nFrom `embed`.": USER_EMBEDDINGS,
         "With `--level post`:": POST_EMBEDDINGS,

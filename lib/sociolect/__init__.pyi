@@ -111,8 +111,9 @@ def run(
         previous: An earlier embeddings table, whose rows are kept where the posts have not changed.
         annotator: auto is the annotator of the model or of parsed posts, and otherwise builtin.
         sparknlp_jar: Spark NLP's jar, or a folder of jars, instead of fetching it from Maven Central.
-        taggers: Folders from train-tagger, one a language, to use instead of the stock models.
-        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary.
+        taggers: Folders from train-tagger, one a language, to use instead of the built-in ones.
+        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the built-in
+            dictionary.
         sparknlp_models: Spark NLP models, as LANG.PART=NAME_OR_FOLDER,... Parts: lemmatizer, tagger,
             embeddings, entities, parser, relations.
         min_words: Score nobody with fewer words; by default 10, or less for a model of short texts.
@@ -267,8 +268,9 @@ def parse(
         out: Where to write the result.
         annotator: auto is the annotator of the model or of parsed posts, and otherwise builtin.
         sparknlp_jar: Spark NLP's jar, or a folder of jars, instead of fetching it from Maven Central.
-        taggers: Folders from train-tagger, one a language, to use instead of the stock models.
-        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary.
+        taggers: Folders from train-tagger, one a language, to use instead of the built-in ones.
+        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the built-in
+            dictionary.
         sparknlp_models: Spark NLP models, as LANG.PART=NAME_OR_FOLDER,... Parts: lemmatizer, tagger,
             embeddings, entities, parser, relations.
         encoding: The encoding of text files.
@@ -336,8 +338,9 @@ def featurize(
         out: Where to write the result.
         annotator: auto is the annotator of the model or of parsed posts, and otherwise builtin.
         sparknlp_jar: Spark NLP's jar, or a folder of jars, instead of fetching it from Maven Central.
-        taggers: Folders from train-tagger, one a language, to use instead of the stock models.
-        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary.
+        taggers: Folders from train-tagger, one a language, to use instead of the built-in ones.
+        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the built-in
+            dictionary.
         sparknlp_models: Spark NLP models, as LANG.PART=NAME_OR_FOLDER,... Parts: lemmatizer, tagger,
             embeddings, entities, parser, relations.
         recipe: default: n-grams; xrce: the PAN 2015 system; fused: n-grams and embeddings.
@@ -432,8 +435,9 @@ def train(
         labels: A table of users' labels, or PAN's truth.txt.
         annotator: auto is the annotator of the model or of parsed posts, and otherwise builtin.
         sparknlp_jar: Spark NLP's jar, or a folder of jars, instead of fetching it from Maven Central.
-        taggers: Folders from train-tagger, one a language, to use instead of the stock models.
-        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary.
+        taggers: Folders from train-tagger, one a language, to use instead of the built-in ones.
+        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the built-in
+            dictionary.
         sparknlp_models: Spark NLP models, as LANG.PART=NAME_OR_FOLDER,... Parts: lemmatizer, tagger,
             embeddings, entities, parser, relations.
         recipe: default: n-grams; xrce: the PAN 2015 system; fused: n-grams and embeddings.
@@ -536,8 +540,9 @@ def score(
         model: A model folder from train.
         annotator: auto is the annotator of the model or of parsed posts, and otherwise builtin.
         sparknlp_jar: Spark NLP's jar, or a folder of jars, instead of fetching it from Maven Central.
-        taggers: Folders from train-tagger, one a language, to use instead of the stock models.
-        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary.
+        taggers: Folders from train-tagger, one a language, to use instead of the built-in ones.
+        normalisation: A file of lines `variant TAB standard [TAB lang]`, added to the built-in
+            dictionary.
         sparknlp_models: Spark NLP models, as LANG.PART=NAME_OR_FOLDER,... Parts: lemmatizer, tagger,
             embeddings, entities, parser, relations.
         min_words: Score nobody with fewer words; by default 10, or less for a model of short texts.

@@ -27,7 +27,7 @@ def column(name: str, kind: pa.DataType, doc: str) -> pa.Field:
 
 USER_ID = column("user_id", pa.string(), "The author's id, always a string")
 LANG = column("lang", pa.string(), "The language of most of the user's words, as an ISO 639 code")
-N_POSTS = column("n_posts", pa.int64(), "The user's posts, before any cap")
+N_POSTS = column("n_posts", pa.int64(), "The user's posts, including any beyond `--max-posts`")
 N_WORDS = column("n_words", pa.int64(), "Words in the posts that were used, links and mentions aside")
 EMBEDDING = column("embedding", pa.list_(pa.float32()), "The embedding")
 ENCODER_ID = column("encoder_id", pa.string(), "Names the embedding space: compare vectors only within one")
@@ -50,7 +50,11 @@ FEATURES = pa.schema(
         N_POSTS,
         N_WORDS,
         column("indices", pa.list_(pa.int32()), "The hashed features that occur, ascending"),
-        column("values", pa.list_(pa.float32()), "How often each occurs, or a measure of how the posts vary"),
+        column(
+            "values",
+            pa.list_(pa.float32()),
+            "How often each occurs; for the last few, a [measure of variation](methods.md#features)",
+        ),
         column("excerpt_words", pa.int64(), "Words in a few of the user's posts, kept for calibration"),
         column("excerpt_indices", pa.list_(pa.int32()), "The features of those posts"),
         column("excerpt_values", pa.list_(pa.float32()), "Their counts"),
@@ -58,7 +62,12 @@ FEATURES = pa.schema(
 )
 
 EMBEDDINGS = pa.schema(
-    [USER_ID, EMBEDDING, column("n_posts_used", pa.int64(), "Posts in the mean, after the cap"), ENCODER_ID]
+    [
+        USER_ID,
+        EMBEDDING,
+        column("n_posts_used", pa.int64(), "Posts in the mean: at most `--embed-posts`"),
+        ENCODER_ID,
+    ]
 )
 
 
@@ -77,12 +86,18 @@ PROFILES = pa.schema(
         LANG,
         N_POSTS,
         N_WORDS,
-        column("status", pa.string(), "One of " + ", ".join(f"`{status}`" for status in Status)),
+        column(
+            "status",
+            pa.string(),
+            "`scored`; `too_little_text`, below `--min-words`; `unsupported_language`, which the model was "
+            "not trained on; or `no_model`, from a `run` with neither `--labels` nor `--model`",
+        ),
         column("model_id", pa.string(), "Names the model that made the predictions"),
         column(
             "in_training",
             pa.bool_(),
-            "The user was among the model's labelled users, and is scored by a model that never saw them",
+            "The user was among the model's labelled users, and is scored by a model that never saw them. "
+            "Always false for a shareable model, which does not know its users",
         ),
         column(
             "weak_targets",
@@ -116,8 +131,11 @@ class Target:
     @property
     def label_column(self) -> pa.Field:
         """This target's labels in the out-of-fold table."""
-        kind = pa.float64() if self.kind == "numeric" else pa.string()
-        return column(f"{self.name}_label", kind, "The user's label; null where it is missing")
+        if self.kind == "numeric":
+            return column(
+                f"{self.name}_label", pa.float64(), "The true value of a numeric target; may be null"
+            )
+        return column(f"{self.name}_label", pa.string(), "The true class of any other target; may be null")
 
     @property
     def columns(self) -> list[pa.Field]:

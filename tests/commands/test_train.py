@@ -137,7 +137,7 @@ def test_a_shareable_model_can_be_read_by_others_and_its_card_gives_its_measures
     assert women.low <= (files.truth.gender[:80] == "female").mean() <= women.high
     card = (tmp_path / "model" / "README.md").read_text()
     assert "Recovery" in card
-    assert "The cost of sharing" in card
+    assert "before it was distilled for sharing" in card
 
 
 def test_every_labelled_user_is_trained_on_or_counted(files, tmp_path, capsys):

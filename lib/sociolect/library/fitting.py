@@ -34,7 +34,7 @@ def fit_table(
     users = _matched_users(posts, labels, featuriser, settings.lang)
     trained = Training(users, featuriser, settings, embeddings=vectors, step=step).run()
     if trained.dropped:
-        say("labels: not trained on " + ", ".join(f"{n:,} {why}" for why, n in trained.dropped.items()))
+        say("labels: users left out: " + ", ".join(f"{n:,} {why}" for why, n in trained.dropped.items()))
     provenance = Provenance(
         settings.recipe,
         describe_featuriser(featuriser),

@@ -42,14 +42,17 @@ def summary_lines(lang: str, figures: LanguageFigures) -> Iterator[str]:
             lines += f"\nThose are the lowest of {len(recalls)} recalls. The card has them all."
         yield f"{lang} {name}: {verdict} ({target.n:,} users, out of fold)\n{indent(lines, '    ')}"
     if figures.recovery is not None:
-        yield f"{lang}: this shareable model gives back {figures.recovery:.0%} of a random label; chance is 50%"
+        yield (
+            f"{lang}: in a test of privacy, a random label was recovered for {figures.recovery:.0%} of the "
+            "training users; chance is 50%"
+        )
 
 
 def describe_grouping(grouping: Grouping) -> str:
     """Alike texts do not show that accounts are one person's, so this does not say that they are."""
     reason = "write unusually like another user" if grouping.by == "auto" else f"share a {grouping.by}"
     groups = "1 group" if grouping.groups == 1 else f"{grouping.groups:,} groups"
-    return f"{grouping.users:,} users {reason}, and are kept in the same fold as them, in {groups}"
+    return f"{grouping.users:,} users {reason}; they form {groups}, and a group stays in one fold"
 
 
 def _interval(metric: Metric) -> str:

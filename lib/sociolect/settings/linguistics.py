@@ -104,10 +104,11 @@ class AnnotatorOptions(JarOptions):
     """What gives posts their tokens, lemmas, tags and entities."""
 
     taggers: Annotated[Locations, INPUT] = Field(
-        (), description="Folders from train-tagger, one a language, to use instead of the stock models"
+        (), description="Folders from train-tagger, one a language, to use instead of the built-in ones"
     )
     normalisation: Annotated[Location | None, INPUT] = Field(
-        None, description="A file of lines `variant TAB standard [TAB lang]`, added to the stock dictionary"
+        None,
+        description="A file of lines `variant TAB standard [TAB lang]`, added to the built-in dictionary",
     )
     sparknlp_models: Annotated[dict[str, dict[str, Location]], BeforeValidator(_assignments)] = Field(
         default_factory=dict,

@@ -32,7 +32,8 @@ class RunSettings(OutputOptions, PostsOptions, LearningOptions, ScoringOptions, 
         if self.labels and self.model:
             raise ValueError("Give --labels to train a model or --model to use one, not both")
         if self.encoder == NO_ENCODER and (self.recipe == "fused" or self.previous):
-            raise ValueError("--recipe fused and --previous need embeddings, which --encoder none skips")
+            given = "--previous" if self.previous else "--recipe fused"
+            raise ValueError(f"{given} needs embeddings, which --encoder none skips. Leave out one of them")
         if self.encoder and self.layers is not None:
             raise ValueError(
                 "--layers is for the encoder that run fits, and --encoder is used as it is. "
