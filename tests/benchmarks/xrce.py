@@ -11,7 +11,7 @@ from sociolect.traits.assess.evaluation import PAN_TRAITS
 from tests.benchmarks.experiments import LANGUAGES, official, pan15, pan_scores, train
 from tests.benchmarks.harness import DOCS, WORK, markdown
 
-SEEDS = range(5)
+SEEDS = range(3)
 XRCE = {"recipe": "xrce", "group": "none"}
 BY_USER = {"gender": {"level": "user"}}
 PAPER_GRID = {
@@ -64,12 +64,12 @@ Where the paper is silent, these are our choices:
 
 ## Official test set
 
-PAN's score: (1 - mean RMSE + joint accuracy) / 2. Ours is the mean of five seeds.
+PAN's score: (1 - mean RMSE + joint accuracy) / 2. Ours is the mean of three seeds.
 
 {official}
 ## Cross-validation on the training set
 
-Ours, the mean of five seeds, and in brackets the paper's. Gender is accuracy, age is the mean squared error of the rounded
+Ours, the mean of three seeds, and in brackets the paper's. Gender is accuracy, age is the mean squared error of the rounded
 prediction, and the traits (extroverted, stable, agreeable, conscientious, open) are RMSE. Post level is 10 folds; the rest is leave-one-out.
 
 {grid}
@@ -83,7 +83,7 @@ differences of 0.02 in accuracy are within chance.
 
 English training authors, translated into Spanish, join the training folds (`--augment`); only Spanish authors are tested.
 Six posts of each of the 152 authors were translated, by `google/flan-t5-base`, whose Spanish is poor; the paper translated all, with Moses.
-The figures are gender accuracy at post level, 10 folds, the mean of five seeds.
+The figures are gender accuracy at post level, 10 folds, the mean of three seeds.
 
 {translation}"""
 
