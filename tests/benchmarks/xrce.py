@@ -59,7 +59,7 @@ Where the paper is silent, these are our choices:
 - The SVM is linear with C = 1, on rows scaled to unit length on average, and is fitted by averaged stochastic gradient descent.
 - A user's decision is the mean of their posts' decision values. At most 50,000 sampled posts are learnt from.
 - With fewer users than the rank, the rank is capped at the users, less one.
-- Folds hold whole users, and the vocabulary and SVD are fitted inside each. Leave-one-out is too slow at post level: it takes 10 folds.
+- Folds hold whole users and are not stratified. The vocabulary and SVD are fitted inside each. Leave-one-out is too slow at post level: it takes 10 folds.
 - As with every recipe, a target that does not beat its baseline is shrunk toward it when scoring.
 
 ## Official test set
