@@ -30,7 +30,7 @@ SECTIONS = {
     "train": ("Training", "bench_train", "One try each, on cleaned, distinct posts."),
     "large": (
         "Training at scale",
-        "bench_train large",
+        "bench_train large many",
         "The whole command, in local mode with a heap of 1 GB.",
     ),
     "library": ("The Python library", "bench_library", "No Java is involved."),
